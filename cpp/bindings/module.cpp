@@ -1,0 +1,150 @@
+// Each binding makes views of its arrays, releases the GIL and computes.
+#include <pybind11/complex.h>
+#include <pybind11/eigen.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include "features/block.hpp"
+#include "qr/factor.hpp"
+
+namespace py = pybind11;
+using namespace fenpde;
+
+namespace {
+
+using Array = py::array_t<double>;
+using Released = py::call_guard<py::gil_scoped_release>;
+
+MatrixView view(const Array& array) {
+  constexpr Index kSize = sizeof(double);
+  if (array.ndim() != 2 || array.strides(0) % kSize || array.strides(1) % kSize)
+    throw std::invalid_argument("an aligned two-dimensional array is needed");
+  return {array.data(),
+          array.shape(0),
+          array.shape(1),
+          {array.strides(0) / kSize, array.strides(1) / kSize}};
+}
+
+Tile tile(Array& array) {
+  return {array.mutable_data(), array.shape(0), array.shape(1), array.shape(1)};
+}
+
+void raise_pending_signal() {
+  const py::gil_scoped_acquire held;
+  if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+}
+
+Array evaluate_runs(const std::vector<std::tuple<Index, Index, BlockPtr, Array>>& given,
+                    const Array& points, const IntMatrix& orders, Index sums) {
+  std::vector<Run> runs;
+  for (const auto& [begin, end, block, weights] : given)
+    runs.push_back({{begin, end - begin}, block, view(weights)});
+  const MatrixView where = view(points);
+  Array result({orders.rows() * sums, where.rows()});
+  const Tile out = tile(result);
+  {
+    const py::gil_scoped_release released;
+    out.map().setZero();
+    evaluate(runs, where, orders, out);
+  }
+  return result;
+}
+
+// Independent fronts of an elimination tree. A front that outweighs the rest takes every thread.
+std::vector<std::unique_ptr<Factor>> factor_fronts(
+    const std::vector<std::pair<const Source*, Index>>& fronts, double ridge) {
+  const auto cost = [&](std::size_t i) {
+    return std::pow(static_cast<double>(fronts[i].first->columns), 2) * fronts[i].first->rows;
+  };
+  std::vector<std::unique_ptr<Factor>> factors(fronts.size());
+  const auto factor = [&](std::size_t i) {
+    factors[i] =
+        std::make_unique<Factor>(*fronts[i].first, nullptr, FactorOptions{fronts[i].second, ridge});
+  };
+  double total = 0;
+  for (std::size_t i = 0; i < fronts.size(); ++i) total += cost(i);
+  std::vector<std::size_t> light;
+  for (std::size_t i = 0; i < fronts.size(); ++i)
+    cost(i) > std::max(1e8, total / (4 * thread_count())) ? factor(i) : light.push_back(i);
+  parallel_for(light.size(), [&](Index i) { factor(light[i]); }, total > 1e6);
+  return factors;
+}
+
+void bind_features(py::module_& m) {
+  py::class_<Block, BlockPtr>(m, "Block", py::module_local()).def_readonly("size", &Block::size);
+  m.attr("MAX_ORDER") = kMaxOrder;
+  m.def("activation_shapes", &activation_shapes);
+  m.def("ridge_block", &ridge_block);
+  m.def("power_block", &power_block);
+  m.def("radial_block", &radial_block);
+  m.def("product_block", &product_block);
+  m.def("joined_block", &joined_block);
+  m.def("evaluate", &evaluate_runs);
+}
+
+void bind_sources(py::module_& m) {
+  py::class_<Source>(m, "Source", py::module_local())
+      .def_readonly("rows", &Source::rows)
+      .def_readonly("columns", &Source::columns)
+      .def("assemble", [](const Source& source) {
+        Array result({source.rows, source.columns});
+        const Tile out = tile(result);
+        {
+          const py::gil_scoped_release released;
+          source.assemble(out);
+        }
+        return result;
+      });
+  py::class_<Mosaic, Source>(m, "Mosaic", py::module_local())
+      .def(py::init<Index, Index>())
+      .def("place_diagonal", &Mosaic::place_diagonal)
+      .def(
+          "place_dense",
+          [](Mosaic& mosaic, Index row, Index column, const Array& values) {
+            mosaic.place_dense(row, column, view(values));
+          },
+          py::arg("row"), py::arg("column"), py::arg("values").noconvert(), py::keep_alive<1, 4>())
+      .def("place_features", [](Mosaic& mosaic, Index row, Index column, BlockPtr block,
+                                const Array& points, const Array& coefficients, IntMatrix orders) {
+        Terms terms{view(points), view(coefficients), std::move(orders)};
+        block->check(terms.points.cols(), terms.orders);
+        const Index rows = terms.points.rows();
+        if (terms.coefficients.rows() != rows || terms.coefficients.cols() != terms.orders.rows())
+          throw std::invalid_argument("one coefficient per point and term is needed");
+        mosaic.place({row, rows}, {column, block->size},
+                     [block, terms = std::move(terms)](Range r, Range c, Tile out) {
+                       block->add_to(terms, r, c, out);
+                     });
+      });
+  py::class_<Sketch, Source>(m, "Sketch", py::module_local())
+      .def(py::init<const Source&, Index, Index, std::uint64_t>(), py::keep_alive<1, 2>());
+}
+
+void bind_factor(py::module_& m) {
+  py::class_<Factor>(m, "Factor", py::module_local())
+      .def(py::init([](const Source& a, const Source& b, double ridge, Index chunk, double floor) {
+        const py::gil_scoped_release released;
+        return std::make_unique<Factor>(a, &b, FactorOptions{a.columns, ridge, chunk, floor});
+      }))
+      .def_property_readonly("used_columns", &Factor::used_columns)
+      .def("projected", &Factor::projected)
+      .def("project", &Factor::project, Released())
+      .def("remainder", &Factor::remainder, Released())
+      .def("solve", [](const Factor& factor, const Array& stacked) {
+        const MatrixView values = view(stacked);
+        const py::gil_scoped_release released;
+        return factor.solve(values);
+      });
+  m.def("factor_fronts", &factor_fronts, Released());
+}
+
+}  // namespace
+
+PYBIND11_MODULE(FENPDE_MODULE, m) {
+  set_interrupt_hook(raise_pending_signal);
+  m.def("thread_count", &thread_count);
+  m.def("set_thread_count", &set_thread_count);
+  bind_features(m);
+  bind_sources(m);
+  bind_factor(m);
+}
