@@ -1,0 +1,58 @@
+"""Gauss rules on intervals and boxes, and their grading toward singular points."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.geometry.lattice import crossed, joined, tensor
+from fenpde.geometry.region import Rule, Sample
+
+# Each graded interval is a fifth as far from the singular point as the last, so that a Gauss rule
+# gains 0.8 digits on it with every node.
+LADDER = 0.2 ** np.arange(15)
+
+
+@functools.cache
+def _unit_rule(order: int, rooted: bool) -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.legendre.leggauss(order)
+    nodes, weights = (nodes + 1) / 2, weights / 2
+    if rooted:
+        return np.sin(np.pi / 2 * nodes) ** 2, np.pi / 2 * np.sin(np.pi * nodes) * weights
+    return nodes, weights
+
+
+def gauss(starts: Floats, stops: Floats, order: int, rooted: bool = False) -> tuple[Floats, Floats]:
+    """Nodes and weights on intervals, one after another.
+
+    A `rooted` rule changes the variable so that square roots at the ends become smooth.
+    """
+    nodes, weights = _unit_rule(order, rooted)
+    widths = (stops - starts)[:, None]
+    return (starts[:, None] + widths * nodes).ravel(), (widths * weights).ravel()
+
+
+def box_rule(lower: Floats, upper: Floats, order: int) -> Rule:
+    """The tensor rule over those axes of a box that have a width."""
+    rules = [
+        gauss(a, b, order) if a < b else (a, np.ones(1))
+        for a, b in zip(lower[:, None], upper[:, None], strict=True)
+    ]
+    nodes, weights = zip(*rules, strict=True)
+    return Sample(tensor(nodes)), tensor(weights).prod(axis=1)
+
+
+def swept_rule(rule: Rule, lower: Floats, upper: Floats, order: int) -> Rule:
+    """A rule times the tensor rule of a box in further coordinates, which may be empty."""
+    other, weights = box_rule(lower, upper, order)
+    rows = slice(None if (lower < upper).all() else 0)
+    return crossed(rule[0], other.points[rows]), np.outer(rule[1], weights[rows]).ravel()
+
+
+def joined_rule(rules: Sequence[Rule], dimension: int) -> Rule:
+    """Rules on boundary pieces as one; with none given, the empty rule."""
+    weights = np.concatenate([np.empty(0), *(rule[1] for rule in rules)])
+    return joined([rule[0] for rule in rules], dimension), weights

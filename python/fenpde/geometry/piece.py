@@ -1,0 +1,185 @@
+"""The smooth pieces that boundaries are made of.
+
+A piece knows its coordinates by position only. The cell that it samples in may have further axes
+after its own, which it fills jointly with its parameters: that is how products are sampled.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fenpde.arrays import Floats, Mask
+from fenpde.geometry.condition import Condition
+from fenpde.geometry.lattice import FEWEST, sifted
+from fenpde.geometry.region import Cell, Rule, Sample
+
+if TYPE_CHECKING:
+    from fenpde.geometry.curve import Curve
+
+Test = Callable[[Sample], Mask]
+# Gives the places along one coordinate where a shape's sections change; see `Solid.breaks`.
+Breaks = Callable[[int, dict[int, Floats], list[Floats]], Floats]
+
+
+class Piece(ABC):
+    """A smooth piece of a boundary, with outward normals."""
+
+    lower: Floats
+    upper: Floats
+
+    @abstractmethod
+    def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
+        """Evenly spread points of the piece in the cell."""
+
+    @abstractmethod
+    def contains(self, points: Floats, margin: Floats) -> Mask:
+        """Which points lie on the piece, give or take `margin` along each axis."""
+
+    @abstractmethod
+    def normals(self, points: Floats) -> Floats:
+        """The outward normals at points of the piece."""
+
+    @abstractmethod
+    def quadrature(
+        self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
+    ) -> Rule:
+        """Nodes and weights for the piece's share of a cell."""
+
+    def filtered_rule(
+        self, lower: Floats, upper: Floats, order: int, test: Test, breaks: Sequence[Breaks]
+    ) -> Rule:
+        """The same for the points that pass a test, which switches at the `breaks`."""
+        nodes, weights = self.quadrature(lower, upper, order, ())
+        keep = test(nodes)
+        return nodes.subset(keep), weights[keep]
+
+    def grid(self, n: int) -> Sample:
+        """About as many points as a side of a grid with n points a side has."""
+        return self.survey(min(n ** (len(self.lower) - 1), 10**6))
+
+    def survey(self, count: int = 2000) -> Sample:
+        """Points all over the piece, the same at every call."""
+        pad = 1e-6 * np.max(self.upper - self.lower) + 1e-9 * np.abs(self.upper) + 1e-100
+        cell = Cell(self.lower - pad, self.upper + pad, np.full(len(pad), np.inf), count, False)
+        return self.sample(cell, np.random.default_rng(0))
+
+    def where(self, condition: Condition) -> list[Piece]:
+        """The pieces of this one on which the condition holds."""
+        return self.filtered(condition)
+
+    def filtered(self, test: Test, breaks: Breaks | None = None) -> list[Piece]:
+        """The points that pass a test, as one piece or none."""
+        piece = Filtered(self, test, breaks)
+        return [piece] if test(self.survey()).any() else []
+
+    def flipped(self) -> Piece:
+        """The piece with its normals reversed."""
+        return Turned(self, list(range(len(self.lower))), -1)
+
+    def permuted(self, columns: list[int]) -> Piece:
+        """The piece with its coordinates in another order."""
+        return Turned(self, columns, 1)
+
+    @property
+    def curve(self) -> Curve | None:
+        """The plane curve that this piece is, or is swept from."""
+        return None
+
+
+class Filtered(Piece):
+    """The points of a piece that pass a test."""
+
+    def __init__(self, base: Piece, test: Test, breaks: Breaks | None) -> None:
+        self.base, self._test = base, test
+        self._breaks = [breaks] if breaks else []
+        self.lower, self.upper = base.lower, base.upper
+
+    def _passing(self, sample: Sample) -> Mask:
+        return self._test(sample.subset(np.s_[:, : len(self.lower)]))
+
+    def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
+        first = self.base.sample(cell, rng)
+        tried = len(first.points)
+        if not tried:
+            return first
+
+        def draw(count: int) -> Sample:
+            dense = replace(cell, across=np.full(len(cell.across), np.inf), count=count)
+            sample = first if count == tried else self.base.sample(dense, rng)
+            return sample.subset(self._passing(sample))
+
+        least = cell.count if tried >= cell.count else min(FEWEST**2, tried)
+        return sifted(draw, tried, lambda share: max(least, round(share * tried)))
+
+    def grid(self, n: int) -> Sample:
+        sample = self.base.grid(n)
+        return sample.subset(self._test(sample))
+
+    def contains(self, points: Floats, margin: Floats) -> Mask:
+        inside = self.base.contains(points, margin)
+        inside[inside] = self._test(Sample(points[inside], self.normals(points[inside])))
+        return inside
+
+    def normals(self, points: Floats) -> Floats:
+        return self.base.normals(points)
+
+    def quadrature(
+        self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
+    ) -> Rule:
+        return self.base.filtered_rule(lower, upper, order, self._test, self._breaks)
+
+    def filtered_rule(
+        self, lower: Floats, upper: Floats, order: int, test: Test, breaks: Sequence[Breaks]
+    ) -> Rule:
+        def both(sample: Sample) -> Mask:
+            return self._test(sample) & test(sample)
+
+        return self.base.filtered_rule(lower, upper, order, both, [*self._breaks, *breaks])
+
+    @property
+    def curve(self) -> Curve | None:
+        return self.base.curve
+
+
+class Turned(Piece):
+    """A piece with its coordinates reordered, and its normals reversed if `sign` is -1."""
+
+    def __init__(self, base: Piece, columns: list[int], sign: int) -> None:
+        self._base, self._columns, self._sign = base, columns, sign
+        self._back = np.argsort(columns).tolist()
+        self.lower, self.upper = base.lower[columns], base.upper[columns]
+
+    def _turned(self, sample: Sample) -> Sample:
+        points, normals = sample.subset(np.s_[:, _padded(self._columns, sample.points.shape[1])])
+        return Sample(points, None if normals is None else self._sign * normals)
+
+    def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
+        back = _padded(self._back, len(cell.lower))
+        own = Cell(
+            cell.lower[back], cell.upper[back], cell.across[back], cell.count, cell.clustered
+        )
+        return self._turned(self._base.sample(own, rng))
+
+    def grid(self, n: int) -> Sample:
+        return self._turned(self._base.grid(n))
+
+    def contains(self, points: Floats, margin: Floats) -> Mask:
+        return self._base.contains(points[:, self._back], margin[self._back])
+
+    def normals(self, points: Floats) -> Floats:
+        return self._sign * self._base.normals(points[:, self._back])[:, self._columns]
+
+    def quadrature(
+        self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
+    ) -> Rule:
+        nodes, weights = self._base.quadrature(lower[self._back], upper[self._back], order, ())
+        return self._turned(nodes), weights
+
+
+def _padded(columns: list[int], dimension: int) -> list[Any]:
+    return [*columns, *range(len(columns), dimension)]
