@@ -10,11 +10,11 @@ import numpy as np
 from fenpde.arrays import Floats, Mask, as_floats
 from fenpde.errors import ProblemError
 from fenpde.geometry.coordinates import as_coordinates, keys_of, listing
-from fenpde.geometry.face import Face
-from fenpde.geometry.gauss import box_rule
+from fenpde.geometry.face import box_faces
 from fenpde.geometry.lattice import box_grid, budget, fill, is_section, narrowed, within
 from fenpde.geometry.piece import Piece
 from fenpde.geometry.region import Bounds, Cell, Rule, Sample
+from fenpde.geometry.slicing import gauss_lines, sliced
 from fenpde.geometry.solid import Solid
 
 
@@ -65,6 +65,9 @@ class Box(Solid):
         lower, upper = np.maximum(lower, self.lower), np.minimum(upper, self.upper)
         return (lower, upper) if (lower < upper).all() else None
 
+    def inside(self, points: Floats) -> Mask:
+        return within(points, self.lower, self.upper)
+
     def holds(self, points: Floats, margin: Floats) -> Mask:
         return within(points, self.lower - margin, self.upper + margin)
 
@@ -83,20 +86,15 @@ class Box(Solid):
         bounds = self.clip(lower, upper)
         if not bounds:
             return Sample(np.empty((0, self.dimension))), np.empty(0)
-        return box_rule(*bounds, order)
+        graded = singular if self.dimension == 2 else ()
+        points, weights = sliced(*bounds, gauss_lines(order, curved=False), [], singular=graded)
+        return Sample(points), weights
+
+    def breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
+        return np.array([[self.lower[axis], self.upper[axis]]])
 
     def _make_walls(self) -> list[Piece]:
-        return [*self.faces()]
-
-    def faces(self) -> list[Face]:
-        """The sides: the lower and then the upper one of each axis."""
-        faces = []
-        for axis in range(self.dimension):
-            for sign, bound in (-1, self.lower), (1, self.upper):
-                lower, upper = self.lower.copy(), self.upper.copy()
-                lower[axis] = upper[axis] = bound[axis]
-                faces.append(Face(lower, upper, axis, sign, self.blur[axis]))
-        return faces
+        return [*box_faces(self.lower, self.upper)]
 
 
 class Time(Box):

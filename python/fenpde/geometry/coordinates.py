@@ -54,6 +54,11 @@ def resolution(lower: Floats, upper: Floats) -> Floats:
     return 1e-13 * (upper - lower) + 4 * rounding(lower, upper)
 
 
+def probe_step(lower: Floats, upper: Floats) -> Floats:
+    """A step along each axis that is sure to leave a wall, and too short to reach the next."""
+    return 1e-11 * (upper - lower) + 16 * rounding(lower, upper)
+
+
 def listing(coordinates: Sequence[Any], values: Sequence[str]) -> str:
     """Text such as "x: 0..1, y: 0..2", shortened if there are many coordinates."""
     items = [f"{symbol}: {value}" for symbol, value in zip(coordinates, values, strict=True)]

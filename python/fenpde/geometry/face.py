@@ -3,42 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
 from fenpde.arrays import Floats, Mask
-from fenpde.geometry.condition import Condition, stretches
-from fenpde.geometry.gauss import box_rule, joined_rule
+from fenpde.geometry.arcs import Segment
+from fenpde.geometry.coordinates import rounding
+from fenpde.geometry.gauss import joined_rule
 from fenpde.geometry.lattice import box_grid, budget, fill, joined, narrowed, within
-from fenpde.geometry.piece import Piece
+from fenpde.geometry.piece import Piece, Test, owns
 from fenpde.geometry.region import Cell, Rule, Sample
-
-
-def owns(low: float, high: float, level: float, sign: float, blur: float) -> bool:
-    """Whether a cell holds a wall: one on the cell's side counts if its solid is in the cell."""
-    if sign > 0:
-        return bool(low + blur < level <= high + blur)
-    return bool(low - blur <= level < high - blur)
+from fenpde.geometry.slicing import Breaks, gauss_lines, sliced
 
 
 class Face(Piece):
     """A box that is flat along `axis`, with the normal `sign` along that axis."""
 
-    def __init__(self, lower: Floats, upper: Floats, axis: int, sign: int, blur: float) -> None:
+    def __init__(self, lower: Floats, upper: Floats, axis: int, sign: int, blur: Floats) -> None:
         self.lower, self.upper = lower, upper
         self.axis, self.sign = axis, sign
         self.blur = blur  # a cell's side this close to the face counts as on it
 
     def _owned(self, lower: Floats, upper: Floats) -> bool:
-        return owns(lower[self.axis], upper[self.axis], self.lower[self.axis], self.sign, self.blur)
-
-    def normals(self, points: Floats) -> Floats:
-        normals = np.zeros(points.shape)
-        normals[:, self.axis] = self.sign
-        return normals
+        axis = self.axis
+        return owns(lower[axis], upper[axis], self.lower[axis], self.sign, self.blur[axis])
 
     def _with_normals(self, points: Floats) -> Sample:
-        return Sample(points, self.normals(points))
+        normals = np.zeros(points.shape)
+        normals[:, self.axis] = self.sign
+        return Sample(points, normals)
+
+    def nearest(self, points: Floats) -> Sample:
+        return self._with_normals(np.clip(points, self.lower, self.upper))
 
     def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
         own = self._owned(cell.lower, cell.upper) and narrowed(cell, self.lower, self.upper)
@@ -59,41 +56,53 @@ class Face(Piece):
     def quadrature(
         self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
     ) -> Rule:
+        if len(singular) and self.curve:
+            return self.curve.quadrature(lower, upper, order, singular)
         own = self._share(lower, upper)
         if not own:
             return joined_rule([], len(lower))
-        nodes, weights = box_rule(own.lower, own.upper, order)
-        return self._with_normals(nodes.points), weights
+        graded = singular if self.axis >= 2 else ()
+        rule = gauss_lines(order, curved=False)
+        points, weights = sliced(own.lower, own.upper, rule, [], singular=graded)
+        return self._with_normals(points), weights
 
-    def cut(self, axis: int, start: float, stop: float) -> Face:
-        """The strip of the face between two values of another coordinate."""
+    def filtered_rule(
+        self, lower: Floats, upper: Floats, order: int, test: Test, breaks: Sequence[Breaks]
+    ) -> Rule:
+        own = self._share(lower, upper)
+        if not own:
+            return joined_rule([], len(lower))
+        rule = gauss_lines(order, curved=True)
+        points, weights = sliced(
+            own.lower, own.upper, rule, breaks, lambda p: test(self._with_normals(p))
+        )
+        return self._with_normals(points), weights
+
+    def cut(self, axis: int, start: float, stop: float) -> list[Piece]:
         lower, upper = self.lower.copy(), self.upper.copy()
         lower[axis], upper[axis] = start, stop
-        return Face(lower, upper, self.axis, self.sign, self.blur)
+        return [Face(lower, upper, self.axis, self.sign, self.blur)]
 
-    def where(self, condition: Condition) -> list[Piece]:
-        free = [axis for axis in condition.axes if axis != self.axis]
-        if len(free) > 1:
-            return self.filtered(condition)
-        if not free:
-            return [self] if condition(Sample(self.lower[None]))[0] else []
-        spans = spans_where(condition, self.lower, self.upper, free[0])
-        return [self.cut(free[0], *span) for span in spans]
+    @cached_property
+    def curve(self) -> Segment | None:
+        if len(self.lower) != 2:
+            return None
+        return Segment(self.lower, self.upper, self.sign * (1 - 2 * self.axis), self.blur)
 
     def flipped(self) -> Face:
         return Face(self.lower, self.upper, self.axis, -self.sign, self.blur)
 
     def permuted(self, columns: list[int]) -> Face:
         axis = columns.index(self.axis)
-        return Face(self.lower[columns], self.upper[columns], axis, self.sign, self.blur)
+        return Face(self.lower[columns], self.upper[columns], axis, self.sign, self.blur[columns])
 
 
-def spans_where(condition: Condition, lower: Floats, upper: Floats, axis: int) -> list[list[float]]:
-    """The intervals along an edge of a box on which a condition holds."""
-
-    def holds(values: Floats) -> Mask:
-        points = np.tile(lower, (len(values), 1))
-        points[:, axis] = values
-        return condition(Sample(points))
-
-    return stretches(holds, lower[axis], upper[axis])
+def box_faces(lower: Floats, upper: Floats) -> list[Face]:
+    """The sides of a box: the lower and then the upper one of each axis."""
+    faces, blur = [], rounding(lower, upper)
+    for axis in range(len(lower)):
+        for sign, bound in (-1, lower), (1, upper):
+            low, high = lower.copy(), upper.copy()
+            low[axis] = high[axis] = bound[axis]
+            faces.append(Face(low, high, axis, sign, blur))
+    return faces

@@ -28,6 +28,8 @@ def _strides(dimension: int) -> Floats:
 def spread(count: int, dimension: int, rng: np.random.Generator) -> Floats:
     """`count` quasi-random points in the unit cube, as an array of shape (count, dimension)."""
     index = np.arange(count)
+    if not count:
+        return np.empty((0, dimension))
     if dimension > 6:
         # Kronecker lattices line up in pairs of coordinates as the dimension grows.
         strata = rng.permuted(np.tile(index, (dimension, 1)), axis=1).T
@@ -74,7 +76,7 @@ def budget(cell: Cell, share: float = 1.0) -> int:
     across = cell.across[cell.lower < cell.upper].tolist()
     if not across:
         return 1
-    return math.ceil(min(max(share * math.prod(across), FEWEST), cell.count) - 1e-9)
+    return math.ceil(min(max(max(share, 1e-12) * math.prod(across), FEWEST), cell.count) - 1e-9)
 
 
 def is_section(cell: Cell) -> bool:
@@ -96,9 +98,11 @@ def fill(cell: Cell, count: int, rng: np.random.Generator, even: int = 0) -> Flo
     return cell.lower + width * points
 
 
-def sifted(draw: Callable[[int], Sample], tried: int, wanted: Callable[[float], int]) -> Sample:
+def sifted(
+    draw: Callable[[int], Sample], tried: int, wanted: Callable[[float], int], effort: int = 64
+) -> Sample:
     """Calls `draw(n)`, which tries n points and keeps some, until `wanted(share kept)` remain."""
-    most = 64 * max(tried, 64)
+    most = effort * max(tried, 64)
     while True:
         sample = draw(tried)
         kept = len(sample.points)

@@ -12,11 +12,14 @@ from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
 from fenpde.geometry.condition import Condition
 from fenpde.geometry.coordinates import columns_of
+from fenpde.geometry.curve import Curve
 from fenpde.geometry.gauss import joined_rule
 from fenpde.geometry.lattice import joined
+from fenpde.geometry.overlay import outside_of
 from fenpde.geometry.piece import Piece
+from fenpde.geometry.plane import snapped
 from fenpde.geometry.region import Cell, Region, Rule, Sample
-from fenpde.geometry.swept import Swept
+from fenpde.geometry.swept import Swept, sweep
 
 if TYPE_CHECKING:
     from fenpde.geometry.solid import Solid
@@ -118,8 +121,10 @@ class Part(Region):
                 "or give each its own equations"
             )
         theirs = other.pieces_for(self)
-        pieces = [*self.pieces, *(piece for piece in theirs if piece not in self.pieces)]
-        return self._with(pieces, f"{self._name} and {other._name}")
+        return self._with(
+            [*self.pieces, *outside_of(theirs, self.pieces, self._solid.probe)],
+            f"{self._name} and {other._name}",
+        )
 
     def pieces_for(self, reference: Region) -> Sequence[Piece]:
         """The pieces, with their coordinates in the order of another region's."""
@@ -129,10 +134,71 @@ class Part(Region):
         return [piece.permuted(columns) for piece in self.pieces]
 
     def __mul__(self, box: Any) -> Part:
-        if getattr(box, "solid", None) is box and not box.is_box:
-            raise ProblemError(f"cannot sweep {self} along {box}; use a Time or a Box")
+        from fenpde.geometry.box import Box
+
+        if not isinstance(box, Box):
+            raise ProblemError(f"cannot multiply {self} by {box!r}; use a Time or a Box")
+        if self._solid.time:
+            raise ProblemError(f"{self} already has a time; multiply by Time last")
         solid = self._solid * box
-        pieces = [Swept(piece, box.lower, box.upper) for piece in self.pieces]
+        pieces = [sweep(piece, box) for piece in self.pieces]
         return Part(solid, pieces, self._name, self._beyond * box if self._beyond else None)
 
     __rmul__ = __mul__
+
+    def unswept(self) -> Part | None:
+        """The boundary part that this one is the product of, with all of a Time or a Box."""
+        base = getattr(self._solid, "base", None)
+        if base is None:
+            return None
+        span = np.array([self._solid.lower, self._solid.upper])[:, base.dimension :]
+        swept = [p for p in self.pieces if isinstance(p, Swept) and np.array_equal(p.span, span)]
+        if len(swept) < len(self.pieces):
+            return None
+        return Part(base, [piece.base for piece in swept], self._name)
+
+    @cached_property
+    def curves(self) -> list[Curve]:
+        """The plane curves that the pieces are, or are swept from."""
+        found = [piece.curve for piece in self.pieces] if self._solid.plane else []
+        return list(dict.fromkeys(curve for curve in found if curve))
+
+    @cached_property
+    def plane_part(self) -> Part | None:
+        plane = self._solid.plane
+        if plane is self._solid:
+            return self
+        return Part(plane, self.curves, self._name) if plane and self.curves else None
+
+    @cached_property
+    def ends(self) -> Floats:
+        plane = self._solid.plane
+        tips = [curve.turn_points[[0, -1]] for curve in self.curves if not curve.closed]
+        if not (plane and tips):
+            return np.empty((0, 2))
+        points = snapped(
+            np.concatenate(tips), plane.levels, plane.lower, plane.upper, 8 * plane.blur
+        )
+        seen = [
+            (np.abs(points[:i] - p) <= plane.probe).all(axis=1).any() for i, p in enumerate(points)
+        ]
+        ends: Floats = points[~np.array(seen)]
+        ends.flags.writeable = False
+        return ends
+
+    def near(self, point: Floats, distances: Floats) -> Sample:
+        if self.plane_part is not self:
+            return super().near(point, distances)
+        point, steps = np.asarray(point, float), np.asarray(distances, float)
+        close, samples = 4 * self._solid.probe, []
+        for curve in (piece.curve for piece in self.pieces_in(point - close, point + close)):
+            if curve and curve.contains(point[None], close)[0]:
+                samples.append(curve.at(curve.around(point, steps)))
+        return joined(samples, 2)
+
+    def outline(self, n: int = 200) -> list[Floats]:
+        lines = []
+        for curve in self.curves:
+            turns = np.abs(curve.turning(curve.start, curve.stop)[1]).sum() / (2 * np.pi)
+            lines.append(curve.frame(np.linspace(curve.start, curve.stop, 2 + int(n * turns)))[0])
+        return lines

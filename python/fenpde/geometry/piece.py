@@ -8,22 +8,39 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fenpde.arrays import Floats, Mask
-from fenpde.geometry.condition import Condition
+from fenpde.geometry.condition import Condition, Switches, stretches
 from fenpde.geometry.lattice import FEWEST, sifted
 from fenpde.geometry.region import Cell, Rule, Sample
+from fenpde.geometry.slicing import Breaks
 
 if TYPE_CHECKING:
     from fenpde.geometry.curve import Curve
 
 Test = Callable[[Sample], Mask]
-# Gives the places along one coordinate where a shape's sections change; see `Solid.breaks`.
-Breaks = Callable[[int, dict[int, Floats], list[Floats]], Floats]
+
+
+def owns(low: float, high: float, level: float, sign: float, blur: float) -> bool:
+    """Whether a cell holds a wall: one on the cell's side counts if its solid is in the cell."""
+    if sign > 0:
+        return bool(low + blur < level <= high + blur)
+    return bool(low - blur <= level < high - blur)
+
+
+def spans_where(condition: Condition, lower: Floats, upper: Floats, axis: int) -> list[list[float]]:
+    """The intervals along an edge of a box on which a condition holds."""
+
+    def holds(values: Floats) -> Mask:
+        points = np.tile(lower, (len(values), 1))
+        points[:, axis] = values
+        return condition(Sample(points))
+
+    return stretches(holds, lower[axis], upper[axis])
 
 
 class Piece(ABC):
@@ -41,8 +58,8 @@ class Piece(ABC):
         """Which points lie on the piece, give or take `margin` along each axis."""
 
     @abstractmethod
-    def normals(self, points: Floats) -> Floats:
-        """The outward normals at points of the piece."""
+    def nearest(self, points: Floats) -> Sample:
+        """The points of the piece, or of the surface it lies on, next to the given ones."""
 
     @abstractmethod
     def quadrature(
@@ -70,7 +87,21 @@ class Piece(ABC):
 
     def where(self, condition: Condition) -> list[Piece]:
         """The pieces of this one on which the condition holds."""
-        return self.filtered(condition)
+        free = [axis for axis in condition.axes if self.lower[axis] < self.upper[axis]]
+        if not free:
+            return [self] if condition(Sample(self.lower[None]))[0] else []
+        if len(free) == 1:
+            spans = spans_where(condition, self.lower, self.upper, free[0])
+            if spans == [[self.lower[free[0]], self.upper[free[0]]]]:
+                return [self]
+            cuts = [self.cut(free[0], *span) for span in spans]
+            if None not in cuts:
+                return [piece for cut in cuts for piece in cut or ()]
+        return self.filtered(condition, Switches(condition, self.lower, self.upper))
+
+    def cut(self, axis: int, start: float, stop: float) -> list[Piece] | None:
+        """The strip between two values of a coordinate, or None if it cannot be cut exactly."""
+        return None
 
     def filtered(self, test: Test, breaks: Breaks | None = None) -> list[Piece]:
         """The points that pass a test, as one piece or none."""
@@ -122,11 +153,11 @@ class Filtered(Piece):
 
     def contains(self, points: Floats, margin: Floats) -> Mask:
         inside = self.base.contains(points, margin)
-        inside[inside] = self._test(Sample(points[inside], self.normals(points[inside])))
+        inside[inside] = self._test(self.nearest(points[inside]))
         return inside
 
-    def normals(self, points: Floats) -> Floats:
-        return self.base.normals(points)
+    def nearest(self, points: Floats) -> Sample:
+        return self.base.nearest(points)
 
     def quadrature(
         self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
@@ -141,9 +172,24 @@ class Filtered(Piece):
 
         return self.base.filtered_rule(lower, upper, order, both, [*self._breaks, *breaks])
 
+    def flipped(self) -> Piece:
+        other = Filtered(self.base.flipped(), _Reversed(self._test), None)
+        other._breaks = self._breaks
+        return other
+
     @property
     def curve(self) -> Curve | None:
         return self.base.curve
+
+
+@dataclass(frozen=True)
+class _Reversed:
+    """A test, for samples whose normals point the other way."""
+
+    test: Test
+
+    def __call__(self, sample: Sample) -> Mask:
+        return self.test(Sample(sample.points, -sample.outward))
 
 
 class Turned(Piece):
@@ -171,8 +217,8 @@ class Turned(Piece):
     def contains(self, points: Floats, margin: Floats) -> Mask:
         return self._base.contains(points[:, self._back], margin[self._back])
 
-    def normals(self, points: Floats) -> Floats:
-        return self._sign * self._base.normals(points[:, self._back])[:, self._columns]
+    def nearest(self, points: Floats) -> Sample:
+        return self._turned(self._base.nearest(points[:, self._back]))
 
     def quadrature(
         self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
@@ -181,5 +227,5 @@ class Turned(Piece):
         return self._turned(nodes), weights
 
 
-def _padded(columns: list[int], dimension: int) -> list[Any]:
+def _padded(columns: list[int], dimension: int) -> list[int]:
     return [*columns, *range(len(columns), dimension)]

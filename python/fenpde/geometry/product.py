@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,14 +13,14 @@ from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
 from fenpde.geometry.box import Box
 from fenpde.geometry.coordinates import as_coordinates
-from fenpde.geometry.face import Face
+from fenpde.geometry.face import box_faces
 from fenpde.geometry.gauss import swept_rule
 from fenpde.geometry.lattice import crossed, narrowed
 from fenpde.geometry.part import Part
 from fenpde.geometry.piece import Piece
 from fenpde.geometry.region import Bounds, Cell, Rule, Sample
 from fenpde.geometry.solid import Solid
-from fenpde.geometry.swept import Cap, Swept
+from fenpde.geometry.swept import Cap, Swept, leading_breaks
 
 
 def multiply(first: Solid, second: Any) -> Solid:
@@ -32,7 +34,18 @@ def multiply(first: Solid, second: Any) -> Solid:
         return multiply(second, first) if second.time is None else _before_time(second, first)
     if isinstance(first, Box) and not second.time:
         return Box(first.ranges | second.ranges, first.periodic + second.periodic)
+    if first.dimension == 1 and not second.time:
+        return _strips(first, second)
     return _before_time(first, second) if first.time else Product(first, second)
+
+
+def _strips(line: Solid, box: Box) -> Solid:
+    """A union of intervals times a box, as a union of boxes, so that a plane shape has curves."""
+    (x,), ends = line.coordinates, line.levels[0].reshape(-1, 2)
+    strips = [
+        multiply(Box({x: pair}, line.periodic if len(ends) == 1 else ()), box) for pair in ends
+    ]
+    return functools.reduce(operator.or_, strips)
 
 
 def _before_time(timed: Solid, box: Solid) -> Solid:
@@ -62,6 +75,15 @@ class Product(Solid):
             return None
         return np.concatenate([own[0], span[0]]), np.concatenate([own[1], span[1]])
 
+    def inside(self, points: Floats) -> Mask:
+        inside = self.base.inside(points[:, : self._split])
+        return inside & self.factor.inside(points[:, self._split :])
+
+    def breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
+        if axis < self._split:
+            return leading_breaks(self.base, axis, fixed, planes)
+        return self.factor.breaks(axis - self._split, {}, [])
+
     def holds(self, points: Floats, margin: Floats) -> Mask:
         inside = self.base.holds(points[:, : self._split], margin[: self._split])
         return inside & self.factor.holds(points[:, self._split :], margin[self._split :])
@@ -84,13 +106,8 @@ class Product(Solid):
     def _make_walls(self) -> list[Piece]:
         span = self.factor.lower, self.factor.upper
         sides = [Swept(piece, *span) for piece in self.base.walls.pieces]
-        return [*sides, *(self._cap(face) for face in self.factor.faces())]
-
-    def _cap(self, face: Face) -> Piece:
-        cap = Cap(self.base, face)
-        if self.is_box:
-            return Face(cap.lower, cap.upper, self._split + face.axis, face.sign, face.blur)
-        return cap
+        caps = [Cap(self.base, face) for face in box_faces(*span)]
+        return [*sides, *(cap.bounding_face() if self.is_box else cap for cap in caps)]
 
     def edge(self, index: int) -> Part:
         """An edge of the polygon that this solid is swept from, all along the sweep."""

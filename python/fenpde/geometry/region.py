@@ -37,6 +37,12 @@ class Sample(NamedTuple):
     points: Floats
     normals: Floats | None = None
 
+    @property
+    def outward(self) -> Floats:
+        """The normals of a sample that has them."""
+        assert self.normals is not None
+        return self.normals
+
     def subset(self, rows: Any) -> Sample:
         """The points that a mask or an index array picks."""
         return Sample(self.points[rows], None if self.normals is None else self.normals[rows])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,68 +10,87 @@ import numpy as np
 
 from fenpde.arrays import Floats, Mask
 from fenpde.geometry.condition import Condition
-from fenpde.geometry.face import Face, owns, spans_where
+from fenpde.geometry.face import Face
 from fenpde.geometry.gauss import joined_rule, swept_rule
-from fenpde.geometry.lattice import box_grid, crossed, joined, narrowed, within
-from fenpde.geometry.piece import Piece
+from fenpde.geometry.lattice import box_grid, crossed, extended, joined, narrowed, within
+from fenpde.geometry.piece import Piece, Test, owns
 from fenpde.geometry.region import Cell, Rule, Sample
+from fenpde.geometry.slicing import NO_BREAKS, Breaks
 
 if TYPE_CHECKING:
     from fenpde.geometry.curve import Curve
     from fenpde.geometry.solid import Solid
 
 
+def leading_breaks(
+    base: Solid, axis: int, fixed: dict[int, Floats], planes: list[Floats]
+) -> Floats:
+    """The breaks of a solid in the leading coordinates of a larger space."""
+    if axis >= base.dimension:
+        return NO_BREAKS
+    own = {other: values for other, values in fixed.items() if other < base.dimension}
+    return base.breaks(axis, own, planes[: base.dimension])
+
+
+def sweep(piece: Piece, box: Solid) -> Piece:
+    """A piece times a Time or a Box."""
+    swept = Swept(piece, box.lower, box.upper)
+    if isinstance(piece, Face) and not box.time:
+        blur = np.append(piece.blur, box.blur)
+        return Face(swept.lower, swept.upper, piece.axis, piece.sign, blur)
+    return swept
+
+
 class Swept(Piece):
     """A piece times a box in further coordinates."""
 
     def __init__(self, base: Piece, lower: Floats, upper: Floats) -> None:
-        self._base, self._span = base, (lower, upper)
+        self.base, self.span = base, (lower, upper)
         self._split = len(base.lower)
         self.lower, self.upper = np.append(base.lower, lower), np.append(base.upper, upper)
 
     def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
-        own = narrowed(cell, *self._span, self._split)
-        return self._base.sample(own, rng) if own else joined([], len(cell.lower))
+        own = narrowed(cell, *self.span, self._split)
+        return self.base.sample(own, rng) if own else joined([], len(cell.lower))
 
     def grid(self, n: int) -> Sample:
-        return crossed(self._base.grid(n), box_grid(*self._span, n))
+        return crossed(self.base.grid(n), box_grid(*self.span, n))
 
     def contains(self, points: Floats, margin: Floats) -> Mask:
         inside = within(points, self.lower - margin, self.upper + margin)
-        return inside & self._base.contains(points[:, : self._split], margin[: self._split])
+        return inside & self.base.contains(points[:, : self._split], margin[: self._split])
 
-    def normals(self, points: Floats) -> Floats:
-        normals = np.zeros(points.shape)
-        normals[:, : self._split] = self._base.normals(points[:, : self._split])
-        return normals
+    def nearest(self, points: Floats) -> Sample:
+        along = np.clip(points[:, self._split :], *self.span)
+        return extended(self.base.nearest(points[:, : self._split]), along)
 
     def quadrature(
         self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
     ) -> Rule:
         split = self._split
-        rule = self._base.quadrature(lower[:split], upper[:split], order, singular)
+        rule = self.base.quadrature(lower[:split], upper[:split], order, singular)
         span = np.maximum(lower, self.lower)[split:], np.minimum(upper, self.upper)[split:]
         return swept_rule(rule, *span, order)
 
     def where(self, condition: Condition) -> list[Piece]:
         if condition.axes[-1] < self._split:
-            return [Swept(piece, *self._span) for piece in self._base.where(condition)]
-        free = [axis for axis in condition.axes if self.lower[axis] < self.upper[axis]]
-        if len(free) > 1:
-            return self.filtered(condition)
-        pieces: list[Piece] = []
-        for span in spans_where(condition, self.lower, self.upper, free[0]):
-            lower, upper = self.lower.copy(), self.upper.copy()
-            lower[free[0]], upper[free[0]] = span
-            pieces.append(Swept(self._base, lower[self._split :], upper[self._split :]))
-        return pieces
+            return [Swept(piece, *self.span) for piece in self.base.where(condition)]
+        return super().where(condition)
+
+    def cut(self, axis: int, start: float, stop: float) -> list[Piece] | None:
+        if axis < self._split:
+            cuts = self.base.cut(axis, start, stop)
+            return cuts and [Swept(piece, *self.span) for piece in cuts]
+        lower, upper = (bound.copy() for bound in self.span)
+        lower[axis - self._split], upper[axis - self._split] = start, stop
+        return [Swept(self.base, lower, upper)]
 
     def flipped(self) -> Swept:
-        return Swept(self._base.flipped(), *self._span)
+        return Swept(self.base.flipped(), *self.span)
 
     @property
     def curve(self) -> Curve | None:
-        return self._base.curve
+        return self.base.curve
 
 
 class Cap(Piece):
@@ -82,17 +102,19 @@ class Cap(Piece):
         self.lower = np.append(base.lower, face.lower)
         self.upper = np.append(base.upper, face.upper)
 
-    def normals(self, points: Floats) -> Floats:
-        normals = np.zeros(points.shape)
-        normals[:, self._split + self._face.axis] = self._face.sign
-        return normals
-
     def _with_normals(self, sample: Sample) -> Sample:
-        return Sample(sample.points, self.normals(sample.points))
+        normals = np.zeros(sample.points.shape)
+        normals[:, self._split + self._face.axis] = self._face.sign
+        return Sample(sample.points, normals)
+
+    def nearest(self, points: Floats) -> Sample:
+        return self._with_normals(Sample(np.clip(points, self.lower, self.upper)))
 
     def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
         face, axis = self._face, self._split + self._face.axis
-        owned = owns(cell.lower[axis], cell.upper[axis], self.lower[axis], face.sign, face.blur)
+        owned = owns(
+            cell.lower[axis], cell.upper[axis], self.lower[axis], face.sign, face.blur[face.axis]
+        )
         own = owned and narrowed(cell, face.lower, face.upper, self._split)
         if not own:
             return joined([], len(cell.lower))
@@ -115,6 +137,20 @@ class Cap(Piece):
         nodes, weights = self._base.quadrature(lower[:split], upper[:split], order, singular)
         nodes = self._with_normals(crossed(nodes, side.points))
         return nodes, np.outer(weights, side_weights).ravel()
+
+    def filtered_rule(
+        self, lower: Floats, upper: Floats, order: int, test: Test, breaks: Sequence[Breaks]
+    ) -> Rule:
+        def both(sample: Sample) -> Mask:
+            return self._base.inside(sample.points[:, : self._split]) & test(sample)
+
+        outline = functools.partial(leading_breaks, self._base)
+        return self.bounding_face().filtered_rule(lower, upper, order, both, [outline, *breaks])
+
+    def bounding_face(self) -> Face:
+        """The smallest face that holds the cap."""
+        face, blur = self._face, np.append(self._base.blur, self._face.blur)
+        return Face(self.lower, self.upper, self._split + face.axis, face.sign, blur)
 
     def flipped(self) -> Cap:
         return Cap(self._base, self._face.flipped())

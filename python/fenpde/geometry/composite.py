@@ -1,0 +1,192 @@
+"""Differences, unions and intersections of solids, and the walls that two solids share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fenpde.arrays import Floats, Mask
+from fenpde.errors import ProblemError
+from fenpde.geometry.coordinates import columns_of, probe_step
+from fenpde.geometry.overlay import Exposed, Upon, arrange, neighbours, select
+from fenpde.geometry.part import Part
+from fenpde.geometry.piece import Piece
+from fenpde.geometry.plane import snapped
+from fenpde.geometry.product import Product
+from fenpde.geometry.region import Bounds, Cell
+from fenpde.geometry.shape import Shape
+from fenpde.geometry.slicing import side_by_side
+from fenpde.geometry.solid import Solid
+
+
+def _swept_alike(first: Solid, second: Any) -> tuple[Solid, Solid, Solid] | None:
+    """The two bases and the common factor, if both solids are swept along the same box."""
+    columns_of(second, first)
+    if isinstance(first, Product) and isinstance(second, Product) and first.factor == second.factor:
+        return first.base, second.base, first.factor
+    if first.time or second.time:
+        raise ProblemError(
+            f"{first} and {second} must both be a shape times the same Time; "
+            "combine the shapes first, then multiply by Time"
+        )
+    return None
+
+
+def combine(operator: str, first: Solid, second: Any) -> Solid:
+    """`first - second`, `first | second` or `first & second`."""
+    if not isinstance(second, Solid):
+        raise ProblemError(f"cannot form {first} {operator} {second!r}; both must be solids")
+    if alike := _swept_alike(first, second):
+        return Product(combine(operator, *alike[:2]), first.factor)  # type: ignore[attr-defined]
+    return Composite(operator, first, second)
+
+
+class Assembled(Shape):
+    """A shape whose walls are sorted out of groups of candidates when it is built."""
+
+    def _assemble(
+        self, groups: Sequence[Sequence[Piece]], bounds: Bounds, operands: Sequence[Solid]
+    ) -> None:
+        """`bounds` hold the shape. Periodic axes come from those operands that span it."""
+        blur = np.max([o.blur[columns_of(o, operands[0])] for o in operands], axis=0)
+        probe = probe_step(*bounds) + 16 * blur
+        self._pieces = arrange(groups, self.inside, probe, self._operand_breaks)
+        if not self._pieces:
+            raise ProblemError(f"{self} is empty; check the places and sizes of its shapes")
+        lowers = np.array([piece.lower for piece in self._pieces])
+        uppers = np.array([piece.upper for piece in self._pieces])
+        extent = np.clip([lowers.min(axis=0), uppers.max(axis=0)], *bounds)
+        levels = [low[low == high] for low, high in zip(lowers.T, uppers.T, strict=True)]
+        super().__init__(
+            operands[0].coordinates, *snapped(extent, levels, *bounds, probe / 100 + 4 * blur)
+        )
+        self.is_box = self._fills_its_box()
+
+    def _make_walls(self) -> list[Piece]:
+        return self._pieces
+
+    def _spans(self, operand: Solid, symbol: Any) -> bool:
+        """Whether an operand is periodic along a coordinate, over this shape's whole range."""
+        own, theirs = self.coordinates.index(symbol), operand.coordinates.index(symbol)
+        ranges = (self.lower[own], self.upper[own]), (operand.lower[theirs], operand.upper[theirs])
+        return symbol in operand.periodic and ranges[0] == ranges[1]
+
+    def _operand_breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
+        raise NotImplementedError
+
+    def breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
+        if self.dimension == 2:
+            return super().breaks(axis, fixed, planes)
+        return self._operand_breaks(axis, fixed, planes)
+
+
+class Composite(Assembled):
+    """The result of a set operation, in the coordinate order of its first operand."""
+
+    def __init__(self, operator: str, first: Solid, second: Solid) -> None:
+        self.operator, self.first, self.second = operator, first, second
+        self._ours, self._theirs = columns_of(second, first), columns_of(first, second)
+        self._key = operator, (first, second)
+        others = second.walls.pieces_for(first)
+        if operator == "-":
+            others = [piece.flipped() for piece in others]
+        everywhere = np.full(first.dimension, np.inf)
+        bounds = self._bound(-everywhere, everywhere)
+        if not bounds:
+            raise ProblemError(f"{self} is empty, since the two shapes do not overlap")
+        self._assemble([first.walls.pieces, others], bounds, [first, second])
+        donors = [first] if operator == "-" else [first, second]
+        self.periodic = tuple(x for x in self.coordinates if any(self._spans(d, x) for d in donors))
+
+    def __repr__(self) -> str:
+        text = f"({self.first} {self.operator} {self.second})"
+        return text if len(text) <= 160 else f"({text[1:70]} ... {text[-70:-1]})"
+
+    def inside(self, points: Floats) -> Mask:
+        first, second = self.first.inside(points), self.second.inside(points[:, self._theirs])
+        if self.operator == "|":
+            return first | second
+        return first & (second if self.operator == "&" else ~second)
+
+    def _bound(self, lower: Floats, upper: Floats) -> Bounds | None:
+        first = self.first.clip(lower, upper)
+        if self.operator == "-" or (self.operator == "&" and not first):
+            return first
+        if self.operator == "&" and first:
+            lower, upper = first
+        clipped = self.second.clip(lower[self._theirs], upper[self._theirs])
+        second = clipped and (clipped[0][self._ours], clipped[1][self._ours])
+        if self.operator == "&":
+            return second and self.first.clip(*second)
+        if first and second:
+            return np.minimum(first[0], second[0]), np.maximum(first[1], second[1])
+        return first or second
+
+    def propose(self, cell: Cell, count: int, rng: np.random.Generator) -> Floats:
+        proposer = super() if self.operator == "|" else self.first
+        return proposer.propose(cell, count, rng)
+
+    def _operand_breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
+        levels = [self.second.levels[column] for column in self._ours]
+        planes = [np.concatenate(p) for p in zip(planes, self.first.levels, levels, strict=True)]
+        renamed = {self._ours[other]: values for other, values in fixed.items()}
+        second = self.second.breaks(self._ours[axis], renamed, [planes[c] for c in self._theirs])
+        return side_by_side([self.first.breaks(axis, fixed, planes), second])
+
+
+def shared_boundary(solid: Solid, shape: Any) -> Part:
+    """The part of a solid's boundary that lies on another solid's, or on a boundary part."""
+    if not isinstance(shape, Solid | Part):
+        raise ProblemError(f"boundary_of takes a solid or a boundary part, not {shape!r}")
+    other = shape.walls if isinstance(shape, Solid) else shape
+    if isinstance(solid, Product):
+        if set(other.coordinates) <= set(solid.base.coordinates):
+            return shared_boundary(solid.base, shape) * solid.factor
+        if solid.time and isinstance(other.solid, Product) and other.solid.factor == solid.factor:
+            unswept = shape.base if isinstance(shape, Product) else other.unswept()
+            if unswept:
+                return shared_boundary(solid.base, unswept) * solid.factor
+    own, pieces = solid.boundary.pieces, []
+    for piece, near in zip(own, neighbours(own, other.pieces_for(solid), solid.probe), strict=True):
+        if piece in near:
+            pieces.append(piece)
+        elif near:
+            pieces += select(
+                piece, Upon(near, solid.probe), near, solid.probe, _breaks(other, solid)
+            )
+    return Part(solid, pieces, f"the part on {shape} of the boundary")
+
+
+def _breaks(other: Part, solid: Solid) -> Any:
+    """The breaks of another part's solid, if they are in this solid's coordinate order."""
+    return other.solid.breaks if other.coordinates == solid.coordinates else None
+
+
+class _Reordered:
+    """A solid's test of membership, for points in another solid's coordinate order."""
+
+    def __init__(self, solid: Solid, reference: Solid) -> None:
+        self._solid, self._columns = solid, columns_of(reference, solid)
+
+    def __call__(self, points: Floats) -> Mask:
+        return self._solid.inside(points[:, self._columns])
+
+
+def interface(a: Solid, b: Solid) -> Part:
+    """Where two solids meet, as a boundary part of `a`: the normal points from `a` to `b`."""
+    if not (isinstance(a, Solid) and isinstance(b, Solid)):
+        raise ProblemError(f"interface takes two solids, not {a!r} and {b!r}")
+    if alike := _swept_alike(a, b):
+        return Part(a, (interface(*alike[:2]) * alike[2]).pieces, "the interface", b)
+    probe = a.probe + b.probe[columns_of(b, a)]
+    test, own, pieces = Exposed(_Reordered(b, a), probe, sign=-1), a.walls.pieces, []
+    for piece, near in zip(own, neighbours(own, b.walls.pieces_for(a), probe), strict=True):
+        pieces += select(piece, test, near, probe, _breaks(b.walls, a)) if near else []
+    if not pieces:
+        raise ProblemError(
+            f"{a} and {b} share no wall; they must abut, so if they overlap, "
+            "subtract one from the other first"
+        )
+    return Part(a, pieces, "the interface", b)
