@@ -24,10 +24,10 @@ class Segment(Curve):
         return self.origin + s[:, None] * self.direction, self.direction[None].repeat(len(s), 0)
 
     def _project(self, points: Floats) -> Floats:
-        return ((points - self.origin) * self.direction).sum(axis=1)
+        return np.asarray(((points - self.origin) * self.direction).sum(axis=1))
 
     def _solve(self, axis: int, values: Floats, start: float, stop: float) -> Floats:
-        return (values - self.origin[axis]) / self.direction[axis]  # type: ignore[no-any-return]
+        return np.asarray((values - self.origin[axis]) / self.direction[axis])
 
     def _swap_axes(self) -> None:
         self.origin, self.direction = self.origin[::-1], self.direction[::-1]
@@ -67,7 +67,7 @@ class Arc(Curve):
         half_turns = ((start + stop) / (2 * self.radius) - phase) // np.pi
         ratio = (values - self.centre[axis]) * ((-1) ** half_turns / self.radius)
         angle = np.arccos(np.minimum(np.maximum(ratio, -1), 1))
-        return self.radius * (phase + np.pi * half_turns + angle)  # type: ignore[no-any-return]
+        return np.asarray(self.radius * (phase + np.pi * half_turns + angle))
 
     def _swap_axes(self) -> None:
         self.centre, self._cosine = self.centre[::-1], 1 - self._cosine

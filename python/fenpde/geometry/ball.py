@@ -41,7 +41,7 @@ class Ball(Shape):
 
     def _distances(self, points: Floats) -> Floats:
         offsets = points - self.centre
-        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets))  # type: ignore[no-any-return]
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", offsets, offsets)))
 
     def inside(self, points: Floats) -> Mask:
         return self._distances(points) <= self.radius

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
+from fenpde.geometry.box import Box
 from fenpde.geometry.coordinates import columns_of, probe_step
 from fenpde.geometry.overlay import Exposed, Upon, arrange, neighbours, select
 from fenpde.geometry.part import Part
@@ -16,12 +19,13 @@ from fenpde.geometry.piece import Piece
 from fenpde.geometry.plane import snapped
 from fenpde.geometry.product import Product
 from fenpde.geometry.region import Bounds, Cell
+from fenpde.geometry.seams import seams
 from fenpde.geometry.shape import Shape
-from fenpde.geometry.slicing import side_by_side
+from fenpde.geometry.slicing import Breaks, Renamed, side_by_side
 from fenpde.geometry.solid import Solid
 
 
-def _swept_alike(first: Solid, second: Any) -> tuple[Solid, Solid, Solid] | None:
+def _swept_alike(first: Solid, second: Any) -> tuple[Solid, Solid, Box] | None:
     """The two bases and the common factor, if both solids are swept along the same box."""
     columns_of(second, first)
     if isinstance(first, Product) and isinstance(second, Product) and first.factor == second.factor:
@@ -39,7 +43,7 @@ def combine(operator: str, first: Solid, second: Any) -> Solid:
     if not isinstance(second, Solid):
         raise ProblemError(f"cannot form {first} {operator} {second!r}; both must be solids")
     if alike := _swept_alike(first, second):
-        return Product(combine(operator, *alike[:2]), first.factor)  # type: ignore[attr-defined]
+        return Product(combine(operator, *alike[:2]), alike[2])
     return Composite(operator, first, second)
 
 
@@ -73,8 +77,9 @@ class Assembled(Shape):
         ranges = (self.lower[own], self.upper[own]), (operand.lower[theirs], operand.upper[theirs])
         return symbol in operand.periodic and ranges[0] == ranges[1]
 
+    @abstractmethod
     def _operand_breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
-        raise NotImplementedError
+        """The breaks of everything that the shape is built from."""
 
     def breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
         if self.dimension == 2:
@@ -125,15 +130,20 @@ class Composite(Assembled):
         return first or second
 
     def propose(self, cell: Cell, count: int, rng: np.random.Generator) -> Floats:
-        proposer = super() if self.operator == "|" else self.first
-        return proposer.propose(cell, count, rng)
+        if self.operator == "|":
+            return super().propose(cell, count, rng)
+        return self.first.propose(cell, count, rng)
 
     def _operand_breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
         levels = [self.second.levels[column] for column in self._ours]
         planes = [np.concatenate(p) for p in zip(planes, self.first.levels, levels, strict=True)]
-        renamed = {self._ours[other]: values for other, values in fixed.items()}
-        second = self.second.breaks(self._ours[axis], renamed, [planes[c] for c in self._theirs])
-        return side_by_side([self.first.breaks(axis, fixed, planes), second])
+        second = Renamed(self.second.breaks, self._theirs)
+        finders: list[Breaks] = [self.first.breaks, second, *self._seams]
+        return side_by_side([find(axis, fixed, planes) for find in finders])
+
+    @cached_property
+    def _seams(self) -> list[Breaks]:
+        return seams(self._pieces)
 
 
 def shared_boundary(solid: Solid, shape: Any) -> Part:
@@ -159,9 +169,9 @@ def shared_boundary(solid: Solid, shape: Any) -> Part:
     return Part(solid, pieces, f"the part on {shape} of the boundary")
 
 
-def _breaks(other: Part, solid: Solid) -> Any:
-    """The breaks of another part's solid, if they are in this solid's coordinate order."""
-    return other.solid.breaks if other.coordinates == solid.coordinates else None
+def _breaks(other: Part, solid: Solid) -> Breaks:
+    """The breaks of another part's solid, in this solid's coordinate order."""
+    return Renamed(other.solid.breaks, columns_of(solid, other))
 
 
 class _Reordered:

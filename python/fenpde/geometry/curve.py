@@ -104,20 +104,38 @@ class Curve(Piece):
                 merged[-1][1] = stop
             elif stop - start > self.grain:
                 merged.append([start, stop])
-        if len(merged) > 1 and merged[-1][1] - merged[0][0] >= self.period - self.grain:
+        if (
+            self.closed
+            and len(merged) > 1
+            and merged[-1][1] - merged[0][0] >= self.period - self.grain
+        ):
             first = merged.pop(0)
             merged[-1][1] = first[1] + self.period
         return merged
 
-    def trimmed(self, spans: Sequence[Span]) -> list[Piece]:
+    def trimmed(self, spans: Sequence[Span]) -> list[Curve]:
         """The curve on these ascending spans of its parameter, joined where they touch."""
-        pieces: list[Piece] = []
+        pieces = []
         for start, stop in self._merged(spans):
             if (start, stop) == (self.start, self.stop):
                 return [self]
             piece = copy.copy(self)
             piece._limit(start, stop)
             pieces.append(piece)
+        return pieces
+
+    def broken(self, points: Floats, close: float) -> list[Curve]:
+        """The curve in pieces that end at those of the points that lie on it."""
+        cuts = np.sort(self.locate(points[self.contains(points, np.full(2, close))]))
+        first = cuts[0] if self.closed and len(cuts) else self.start
+        last = first + self.stop - self.start
+        inner = cuts[(np.diff(cuts, prepend=first) > close) & (cuts < last - close)]
+        if not len(cuts if self.closed else inner):
+            return [self]
+        pieces = [copy.copy(self) for _ in range(len(inner) + 1)]
+        for piece, span in zip(pieces, itertools.pairwise([first, *inner, last]), strict=True):
+            piece._limit(*span)
+            piece.closed = False
         return pieces
 
     def spans(self, lower: Floats, upper: Floats) -> list[list[float]]:
@@ -145,13 +163,12 @@ class Curve(Piece):
         return self._merged(spans)
 
     def crossings(self, axis: int, values: Floats) -> tuple[Integers, Floats]:
-        """Where lines of constant `axis` meet the curve: each line's index, the other coordinate."""
+        """Where lines of constant `axis` meet the curve: their indices, the other coordinate."""
         rows, places = [np.empty(0, np.int64)], [np.empty(0)]
         for (start, first), (stop, last) in self._monotone:
             least, most = sorted((first[axis], last[axis]))
-            hit = np.flatnonzero(
-                within(values[:, None], least - self.blur[axis, None], most + self.blur[axis, None])
-            )
+            blur = self.blur[axis]
+            hit = np.flatnonzero((values >= least - blur) & (values <= most + blur))
             if len(hit) and least < most:
                 s = self._solve(axis, np.clip(values[hit], least, most), start, stop)
                 rows.append(hit)
@@ -170,7 +187,12 @@ class Curve(Piece):
         samples = []
         for start, stop in self.spans(cell.lower, cell.upper):
             own = reparametrised(cell, 2, [start], [stop], [self._count(start, stop, cell)])
-            values = fill(own, budget(own), rng, even=int(stop - start >= self.period - self.grain))
+            values = fill(
+                own,
+                budget(own),
+                rng,
+                even=int(self.closed and stop - start >= self.period - self.grain),
+            )
             samples.append(extended(self.at(values[:, 0]), values[:, 1:]))
         return joined(samples, len(cell.lower))
 
@@ -181,7 +203,7 @@ class Curve(Piece):
     def quadrature(
         self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
     ) -> Rule:
-        rules = [self._panels(*span, order, singular) for span in self.spans(lower, upper)]
+        rules = [self._panels(a, b, order, singular) for a, b in self.spans(lower, upper)]
         s, weights = np.concatenate([np.empty((2, 0)), *rules], axis=1)
         return self.at(s), weights * np.hypot(*self.frame(s)[1].T)
 
@@ -207,7 +229,7 @@ class Curve(Piece):
         return np.concatenate([rule, gauss(starts[~rooted], stops[~rooted], order)], axis=1)
 
     def where(self, condition: Condition) -> list[Piece]:
-        return self.trimmed(stretches(lambda s: condition(self.at(s)), self.start, self.stop))
+        return [*self.trimmed(stretches(lambda s: condition(self.at(s)), self.start, self.stop))]
 
     def flipped(self) -> Curve:
         other = copy.copy(self)
@@ -219,6 +241,7 @@ class Curve(Piece):
         other.blur = self.blur[::-1]
         other._swap_axes()
         other._limit(self.start, self.stop)
+        other.closed = self.closed
         return other
 
     @abstractmethod

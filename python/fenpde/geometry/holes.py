@@ -10,7 +10,7 @@ from fenpde.geometry.ball import Ball
 from fenpde.geometry.composite import Assembled, Composite
 from fenpde.geometry.coordinates import columns_of
 from fenpde.geometry.lattice import tensor
-from fenpde.geometry.piece import Filtered, Piece
+from fenpde.geometry.piece import Piece
 from fenpde.geometry.product import Product
 from fenpde.geometry.region import Bounds, Hole
 from fenpde.geometry.solid import Solid
@@ -38,8 +38,7 @@ def find_holes(solid: Solid) -> tuple[Hole, ...]:
 
 
 def _concave_ball(piece: Piece) -> Hole | None:
-    while isinstance(piece, Filtered):
-        piece = piece.base
+    piece = piece.carrier
     if (isinstance(piece, Arc) and piece.concave) or (isinstance(piece, Sphere) and piece.sign < 0):
         return Hole(piece.centre.copy(), piece.radius)
     return None

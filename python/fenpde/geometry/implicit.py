@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
 from fenpde.geometry.box import Box
 from fenpde.geometry.composite import Assembled
-from fenpde.geometry.condition import Condition, Switches
+from fenpde.geometry.condition import Condition
 from fenpde.geometry.face import Face
-from fenpde.geometry.level import Level, surfaces
+from fenpde.geometry.level import Level, Surface, surfaces
 from fenpde.geometry.piece import Piece, spans_where
 from fenpde.geometry.region import Sample
-from fenpde.geometry.slicing import side_by_side
+from fenpde.geometry.seams import Silhouette
+from fenpde.geometry.slicing import Breaks, side_by_side
 from fenpde.geometry.traced import trace
 
 _MOST_DIMENSIONS = 8  # the scan for walls needs a few grid lines along every axis
@@ -51,10 +53,12 @@ class Implicit(Assembled):
         if condition.has(sp.Eq, sp.Ne):
             raise ProblemError(f"{condition} describes no solid; use inequalities such as f < 0")
         self._key = condition, within
-        self._switches = Switches(self._condition, within.lower, within.upper)
         relations = sorted(condition.atoms(sp.core.relational.Relational), key=sp.default_sort_key)
         branches = dict.fromkeys(b for r in relations for b in _branches(r.lhs - r.rhs))
         groups = [self._zero_set(branch) for branch in branches]
+        self._surfaces = [
+            piece for group in groups for piece in group if isinstance(piece, Surface)
+        ]
         # Which side of a zero set is solid depends on the other inequalities, so both are offered.
         groups = [[*group, *(piece.flipped() for piece in group)] for group in groups]
         self._assemble([within.walls.pieces, *groups], (within.lower, within.upper), [within])
@@ -79,7 +83,11 @@ class Implicit(Assembled):
     def inside(self, points: Floats) -> Mask:
         return self._box.inside(points) & self._condition(Sample(points))
 
+    @cached_property
+    def _finders(self) -> list[Breaks]:
+        return [self._box.breaks, *map(Silhouette, self._surfaces)]
+
     def _operand_breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
-        return side_by_side(
-            [find(axis, fixed, planes) for find in (self._box.breaks, self._switches)]
-        )
+        planes = [np.concatenate(pair) for pair in zip(planes, self.levels, strict=True)]
+        found = [find(axis, fixed, planes) for find in self._finders]
+        return side_by_side([self.levels[axis][None], *found])

@@ -11,12 +11,13 @@ import sympy as sp
 
 from fenpde.arrays import Floats, Integers, Mask
 from fenpde.errors import ProblemError
-from fenpde.geometry.condition import switches
+from fenpde.geometry.condition import bisect, switches
 from fenpde.geometry.coordinates import resolution
 from fenpde.geometry.gauss import box_rule, joined_rule
 from fenpde.geometry.lattice import FEWEST, budget, fill, joined, narrowed, sifted, tensor, within
 from fenpde.geometry.piece import Piece
 from fenpde.geometry.region import Cell, Rule, Sample
+from fenpde.geometry.slicing import intervals, tabulated
 from fenpde.numeric import Program
 
 
@@ -45,6 +46,19 @@ class Level:
         """Where the function is below zero."""
         return self._run(self._value, points)[0] < 0
 
+    def zeros(self, origins: Floats, axis: int, low: float, high: float) -> Floats:
+        """A table of the zeros on lines along an axis, however close a pair of them is."""
+        extremes = switches(lambda points: self(points)[1][:, axis] > 0, origins, axis, low, high)
+        rows, starts, stops = intervals(tabulated(*extremes, len(origins)), low, high)
+        lines = origins[rows]
+
+        def negative(places: Floats) -> Mask:
+            lines[:, axis] = places
+            return self.negative(lines)
+
+        crossed = negative(starts) != negative(stops)
+        return tabulated(rows[crossed], bisect(negative, starts, stops)[crossed], len(origins))
+
     def finite_values(self, points: Floats) -> Floats:
         """The function's values, which must be real and finite."""
         (values,) = self._run(self._value, points)
@@ -70,26 +84,26 @@ class Surface(Piece):
     """Where a function vanishes in a box, with normals toward its positive side."""
 
     def __init__(self, level: Level, lower: Floats, upper: Floats) -> None:
-        self._level, self.lower, self.upper = level, lower, upper
+        self.level, self.lower, self.upper = level, lower, upper
         self._blur = resolution(lower, upper).max()
 
     def nearest(self, points: Floats) -> Sample:
-        points, gradient = self._level.project(points)
+        points, gradient = self.level.project(points)
         return Sample(points, gradient / (np.linalg.norm(gradient, axis=1)[:, None] + 1e-300))
 
     def contains(self, points: Floats, margin: Floats) -> Mask:
         margin = margin + self._blur
-        value, gradient = self._level(points)
+        value, gradient = self.level(points)
         close = np.abs(value) <= (np.abs(gradient) * margin).sum(axis=1)
-        return close & within(points, self.lower - margin, self.upper + margin)  # type: ignore[no-any-return]
+        return np.asarray(close & within(points, self.lower - margin, self.upper + margin))
 
     def _hits(self, origins: Floats, axis: int, low: float, high: float) -> tuple[Integers, Sample]:
         """Where lines along an axis meet the surface: the index of each line, and the point."""
-        rows, places = switches(self._level.negative, origins, axis, low, high)
+        rows, places = switches(self.level.negative, origins, axis, low, high)
         points = origins[rows]
         points[:, axis] = places
         normals = np.zeros(points.shape)
-        gradient = self._level(points)[1]
+        gradient = self.level(points)[1]
         normals[:, : len(self.lower)] = gradient / np.linalg.norm(gradient, axis=1)[:, None]
         return rows, Sample(points, normals)
 

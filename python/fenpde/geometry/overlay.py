@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,7 +60,7 @@ def neighbours(
     lowers = np.reshape([other.lower for other in others], (-1, len(probe))) - probe
     uppers = np.reshape([other.upper for other in others], (-1, len(probe))) + probe
     reaches = [((lowers <= piece.upper) & (uppers >= piece.lower)).all(axis=1) for piece in pieces]
-    return [[others[index] for index in np.flatnonzero(reach)] for reach in reaches]
+    return [[others[index] for index in np.flatnonzero(reach).tolist()] for reach in reaches]
 
 
 def arrange(
@@ -147,7 +147,13 @@ def _select_spans(curve: Curve, test: Test, cutters: Sequence[Curve], probe: Flo
     spans = np.array(list(itertools.pairwise([*edges, curve.stop])))
     voters = spans[:, :1] + np.diff(spans, axis=1) * _VOTERS
     votes = test(curve.at(voters.ravel())).reshape(-1, 3).sum(axis=1)
-    return curve.trimmed(spans[votes >= 2].tolist())
+    kept = curve.trimmed(spans[votes >= 2].tolist())
+    if not isinstance(test, Exposed):
+        return [*kept]
+    # Where another wall touches from behind, the solid pinches off into two corners.
+    junctions = curve.at(np.concatenate(places))
+    pinches = junctions.points[~replace(test, taken=())(junctions)]
+    return [piece for whole in kept for piece in whole.broken(pinches, close)]
 
 
 def _meetings(first: Curve, second: Curve) -> Floats:
@@ -162,7 +168,7 @@ def _crossings(path: Curve, wall: Curve) -> Floats:
     def height(s: Floats) -> Floats:
         points = path.frame(s)[0]
         nearest = wall.nearest(points)
-        return ((points - nearest.points) * nearest.outward).sum(axis=1)  # type: ignore[no-any-return]
+        return np.asarray(((points - nearest.points) * nearest.outward).sum(axis=1))
 
     scan = np.union1d(np.linspace(path.start, path.stop, 600), path.turns)
     heights = height(scan)

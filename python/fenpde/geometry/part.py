@@ -77,7 +77,7 @@ class Part(Region):
             return self.pieces
         axes = len(self.lower)
         reach = ((self._lowers <= upper[:axes]) & (self._uppers >= lower[:axes])).all(axis=1)
-        return [self.pieces[index] for index in reach.nonzero()[0]]
+        return [self.pieces[index] for index in np.flatnonzero(reach).tolist()]
 
     def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
         pieces = self.pieces_in(cell.lower, cell.upper)

@@ -17,7 +17,7 @@ from fenpde.arrays import Floats, Mask
 from fenpde.geometry.condition import Condition, Switches, stretches
 from fenpde.geometry.lattice import FEWEST, sifted
 from fenpde.geometry.region import Cell, Rule, Sample
-from fenpde.geometry.slicing import Breaks
+from fenpde.geometry.slicing import Breaks, Renamed
 
 if TYPE_CHECKING:
     from fenpde.geometry.curve import Curve
@@ -81,7 +81,7 @@ class Piece(ABC):
 
     def survey(self, count: int = 2000) -> Sample:
         """Points all over the piece, the same at every call."""
-        pad = 1e-6 * np.max(self.upper - self.lower) + 1e-9 * np.abs(self.upper) + 1e-100
+        pad = np.where(self.lower < self.upper, 1e-6 * (self.upper - self.lower), 1e150)
         cell = Cell(self.lower - pad, self.upper + pad, np.full(len(pad), np.inf), count, False)
         return self.sample(cell, np.random.default_rng(0))
 
@@ -115,6 +115,11 @@ class Piece(ABC):
     def permuted(self, columns: list[int]) -> Piece:
         """The piece with its coordinates in another order."""
         return Turned(self, columns, 1)
+
+    @property
+    def carrier(self) -> Piece:
+        """The piece before any test was applied to it."""
+        return self
 
     @property
     def curve(self) -> Curve | None:
@@ -177,6 +182,16 @@ class Filtered(Piece):
         other._breaks = self._breaks
         return other
 
+    def permuted(self, columns: list[int]) -> Piece:
+        back = np.argsort(columns).tolist()
+        other = Filtered(self.base.permuted(columns), _Reordered(self._test, back), None)
+        other._breaks = [Renamed(find, back) for find in self._breaks]
+        return other
+
+    @property
+    def carrier(self) -> Piece:
+        return self.base.carrier
+
     @property
     def curve(self) -> Curve | None:
         return self.base.curve
@@ -190,6 +205,17 @@ class _Reversed:
 
     def __call__(self, sample: Sample) -> Mask:
         return self.test(Sample(sample.points, -sample.outward))
+
+
+@dataclass(frozen=True)
+class _Reordered:
+    """A test, for samples in which its coordinates are these columns."""
+
+    test: Test
+    columns: list[int]
+
+    def __call__(self, sample: Sample) -> Mask:
+        return self.test(sample.subset(np.s_[:, self.columns]))
 
 
 class Turned(Piece):

@@ -52,7 +52,7 @@ class Polygon(Shape):
 
         def straddles(edges: Any, lines: Any) -> Mask:
             a, b = (cross(along[lines], ends[edges] - firsts[lines]) for ends in (firsts, lasts))
-            return (np.minimum(a, b) <= close) & (np.maximum(a, b) >= -close)
+            return np.logical_and(np.minimum(a, b) <= close, np.maximum(a, b) >= -close)
 
         count = len(firsts)
         for i in range(count):
@@ -68,7 +68,7 @@ class Polygon(Shape):
                 )
 
     def inside(self, points: Floats) -> Mask:
-        # Each edge is paired only with the points level with it, whose rays to the right it may cut.
+        # Each edge is paired only with the points level with it, whose rays it may cut.
         order = np.argsort(points[:, 1])
         x, y = points[order].T
         (x0, y0), (x1, y1) = self.vertices.T, self._next.T

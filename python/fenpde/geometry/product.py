@@ -19,8 +19,9 @@ from fenpde.geometry.lattice import crossed, narrowed
 from fenpde.geometry.part import Part
 from fenpde.geometry.piece import Piece
 from fenpde.geometry.region import Bounds, Cell, Rule, Sample
+from fenpde.geometry.slicing import Renamed
 from fenpde.geometry.solid import Solid
-from fenpde.geometry.swept import Cap, Swept, leading_breaks
+from fenpde.geometry.swept import Cap, Swept
 
 
 def multiply(first: Solid, second: Any) -> Solid:
@@ -81,7 +82,7 @@ class Product(Solid):
 
     def breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
         if axis < self._split:
-            return leading_breaks(self.base, axis, fixed, planes)
+            return Renamed(self.base.breaks, list(range(self._split)))(axis, fixed, planes)
         return self.factor.breaks(axis - self._split, {}, [])
 
     def holds(self, points: Floats, margin: Floats) -> Mask:

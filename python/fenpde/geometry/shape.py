@@ -31,7 +31,8 @@ class Shape(Solid):
     @cached_property
     def _nudge(self) -> Floats:
         """A step just above rounding, in a direction that no wall is likely to follow."""
-        return resolution(self.lower, self.upper) * np.cos(np.arange(1, self.dimension + 1) * 0.9)
+        direction: Floats = np.cos(np.arange(1, self.dimension + 1) * 0.9)
+        return resolution(self.lower, self.upper) * direction
 
     def holds(self, points: Floats, margin: Floats) -> Mask:
         # The nudge takes points off walls that a set operation has removed.
@@ -150,7 +151,7 @@ class Shape(Solid):
         scaled = walls.outward * width
         points = walls.points - width * scaled * (depth / np.linalg.norm(scaled, axis=1))[:, None]
         keep = lattice.within(points, low, high) & self.inside(points[:, :axes])
-        return points[keep]  # type: ignore[no-any-return]
+        return np.asarray(points[keep])
 
     def _slivers(self, cell: Cell, count: int, rng: np.random.Generator) -> Floats:
         """Points found by slicing, for a share of the cell too thin to hit by chance."""
@@ -185,7 +186,7 @@ class Shape(Solid):
         def through(points: Floats) -> Mask:
             probes = np.tile(points[:, :axes], (2, 1))
             probes[:, flat] = np.repeat(levels, len(points))
-            return self.inside(probes).reshape(2, -1).all(axis=0)  # type: ignore[return-value]
+            return np.asarray(self.inside(probes).reshape(2, -1).all(axis=0))
 
         def draw(count: int) -> Sample:
             points = lattice.fill(cell, count, rng)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,6 +20,20 @@ LineRule = Callable[[Floats, Floats, bool], tuple[Floats, Floats]]
 NO_BREAKS = np.empty((1, 0))
 # Intervals are tested off centre, since the centres of symmetric shapes lie on inner walls.
 OFF_CENTRE = 0.4142135
+
+
+@dataclass(frozen=True)
+class Renamed:
+    """A shape's breaks, in a space of which its coordinates are these columns."""
+
+    breaks: Breaks
+    columns: list[int]
+
+    def __call__(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
+        if axis not in self.columns:
+            return NO_BREAKS
+        own = {i: fixed[column] for i, column in enumerate(self.columns) if column in fixed}
+        return self.breaks(self.columns.index(axis), own, [planes[c] for c in self.columns])
 
 
 def gauss_lines(order: int, curved: bool) -> LineRule:

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fenpde.arrays import Floats, Mask
+from fenpde.arrays import Floats, Integers, Mask
 from fenpde.geometry.coordinates import rounding
 from fenpde.geometry.gauss import gauss, joined_rule
 from fenpde.geometry.lattice import budget, extended, fill, joined, reparametrised, sifted, within
-from fenpde.geometry.piece import Piece
+from fenpde.geometry.piece import Piece, Test
 from fenpde.geometry.region import Bounds, Cell, Rule, Sample
-from fenpde.geometry.slicing import gauss_lines, intervals, sliced
+from fenpde.geometry.slicing import OFF_CENTRE, Breaks, gauss_lines, intervals, side_by_side, sliced
 
 
 def ball_clip(centre: Floats, radius: float, lower: Floats, upper: Floats) -> Bounds | None:
@@ -39,7 +39,7 @@ def ball_breaks(
             offsets = offsets[offsets < radius]
             squares = np.concatenate([squares - offset**2 for offset in offsets], axis=1)
     half = np.sqrt(np.where(squares > 0, squares, np.nan))
-    return centre[axis] + np.concatenate([-half, half], axis=1)  # type: ignore[no-any-return]
+    return np.asarray(centre[axis] + np.concatenate([-half, half], axis=1))
 
 
 def directions(unit: Floats) -> Floats:
@@ -47,7 +47,7 @@ def directions(unit: Floats) -> Floats:
     from scipy.special import ndtri
 
     normal = ndtri(np.clip(unit, 1e-12, 1 - 1e-12))
-    return normal / np.linalg.norm(normal, axis=1)[:, None]  # type: ignore[no-any-return]
+    return np.asarray(normal / np.linalg.norm(normal, axis=1)[:, None])
 
 
 class Sphere(Piece):
@@ -114,27 +114,39 @@ class Sphere(Piece):
     def quadrature(
         self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats]
     ) -> Rule:
+        return self.filtered_rule(lower, upper, order, lambda s: np.ones(len(s.points), bool), [])
+
+    def filtered_rule(
+        self, lower: Floats, upper: Floats, order: int, test: Test, breaks: Sequence[Breaks]
+    ) -> Rule:
         window = self._window(lower, upper)
         if not window:
             return joined_rule([], len(lower))
         # The area element is radius * angle in the last two axes, times length in the others.
         depth = len(lower) - 2
-        points, weights = sliced(*window, gauss_lines(order, True), [self._breaks], depth=depth)
-        heights = (points - self.centre)[:, :depth] / self.radius
-        squares = 1 - (heights**2).sum(axis=1)
-        heights, weights, rings = heights[squares > 0], weights[squares > 0], squares[squares > 0]
-        rings = np.sqrt(rings)[:, None]
-        sides = (np.array(window) - self.centre)[:, depth:] / self.radius
+        finders = [self._breaks, *breaks]
+        points, weights = sliced(*window, gauss_lines(order, True), finders, depth=depth)
+        squares = 1 - (((points - self.centre)[:, :depth] / self.radius) ** 2).sum(axis=1)
+        points, weights, squares = (values[squares > 0] for values in (points, weights, squares))
+        heights, rings = (points - self.centre)[:, :depth] / self.radius, np.sqrt(squares)[:, None]
+        fixed, planes = dict(enumerate(points.T[:depth])), list(np.transpose(window))
+        cosines, sines = (
+            side_by_side([planes[axis][None], *(find(axis, fixed, planes) for find in breaks)])
+            - self.centre[axis]
+            for axis in (depth, depth + 1)
+        )
         with np.errstate(invalid="ignore"):
-            first, second = np.arccos(sides[:, 0] / rings), np.arcsin(sides[:, 1] / rings)
-        angles = np.concatenate([first, -first, second, np.pi - second, 0 * rings + np.pi], axis=1)
+            first = np.arccos(cosines / (self.radius * rings))
+            second = np.arcsin(sines / (self.radius * rings))
+        angles = side_by_side([first, -first, second, np.pi - second, np.array([[np.pi]])])
         rows, starts, stops = intervals(angles % (2 * np.pi), 0, 2 * np.pi)
 
-        def place(rows: Floats, angles: Floats) -> Sample:
+        def place(rows: Integers, angles: Floats) -> Sample:
             ring = rings[rows] * np.exp(1j * angles[:, None]).view(float)
             return self._toward(np.concatenate([heights[rows], ring], axis=1))
 
-        keep = within(place(rows, starts + 0.4 * (stops - starts)).points, *window)
+        probes = place(rows, starts + OFF_CENTRE * (stops - starts))
+        keep = within(probes.points, *window) & test(probes)
         nodes, arcs = gauss(starts[keep], stops[keep], order)
         rows = np.repeat(rows[keep], order)
         return place(rows, nodes), self.radius * weights[rows] * arcs

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -15,21 +14,11 @@ from fenpde.geometry.gauss import joined_rule, swept_rule
 from fenpde.geometry.lattice import box_grid, crossed, extended, joined, narrowed, within
 from fenpde.geometry.piece import Piece, Test, owns
 from fenpde.geometry.region import Cell, Rule, Sample
-from fenpde.geometry.slicing import NO_BREAKS, Breaks
+from fenpde.geometry.slicing import Breaks, Renamed
 
 if TYPE_CHECKING:
     from fenpde.geometry.curve import Curve
     from fenpde.geometry.solid import Solid
-
-
-def leading_breaks(
-    base: Solid, axis: int, fixed: dict[int, Floats], planes: list[Floats]
-) -> Floats:
-    """The breaks of a solid in the leading coordinates of a larger space."""
-    if axis >= base.dimension:
-        return NO_BREAKS
-    own = {other: values for other, values in fixed.items() if other < base.dimension}
-    return base.breaks(axis, own, planes[: base.dimension])
 
 
 def sweep(piece: Piece, box: Solid) -> Piece:
@@ -144,7 +133,7 @@ class Cap(Piece):
         def both(sample: Sample) -> Mask:
             return self._base.inside(sample.points[:, : self._split]) & test(sample)
 
-        outline = functools.partial(leading_breaks, self._base)
+        outline = Renamed(self._base.breaks, list(range(self._split)))
         return self.bounding_face().filtered_rule(lower, upper, order, both, [outline, *breaks])
 
     def bounding_face(self) -> Face:

@@ -6,9 +6,9 @@ import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.errors import ProblemError
-from fenpde.geometry.arcs import cross
+from fenpde.geometry.arcs import Segment, cross
 from fenpde.geometry.condition import bisect
-from fenpde.geometry.coordinates import resolution
+from fenpde.geometry.coordinates import resolution, rounding
 from fenpde.geometry.curve import Curve
 from fenpde.geometry.lattice import tensor
 from fenpde.geometry.level import Level, scan_lines
@@ -33,6 +33,8 @@ class Traced(Curve):
         self._table = np.interp(np.arange(8 * len(terms) + 1) / 8, np.arange(len(knots)), knots)
         self._table_points, velocity = self.frame(self._table)
         self._extremes = np.concatenate([self._reversals(velocity, axis) for axis in (0, 1)])
+        if closed:
+            self._extremes = np.append(self._extremes, 0.0)  # the scan cannot see across its seam
         self._limit(0.0, knots[-1])
 
     def _reversals(self, velocity: Floats, axis: int) -> Floats:
@@ -50,9 +52,11 @@ class Traced(Curve):
         return values[:, :2], values[:, 2:]
 
     def _project(self, points: Floats) -> Floats:
-        from scipy.spatial import KDTree
-
-        s: Floats = self._table[KDTree(self._table_points).query(points)[1]]
+        gaps = (
+            np.hypot(*(self._table_points - block[:, None]).T)
+            for block in np.array_split(points, 1 + len(points) // 256)
+        )
+        s: Floats = self._table[np.concatenate([gap.argmin(axis=0) for gap in gaps])]
         reach = np.diff(self._table).max()
         for _ in range(5):
             here, velocity = self.frame(s)
@@ -96,14 +100,16 @@ def trace(level: Level, lower: Floats, upper: Floats) -> list[Curve]:
     for contour in map(np.asarray, contours):
         closed = bool((contour[0] == contour[-1]).all())
         if np.ptp(contour, axis=0).max() > 1e3 * blur:
-            points = level.project(contour)[0]
-            curves.append(_fitted(level, _thinned(level, points), closed, blur))
+            points, gradient = level.project(contour)
+            if (gradient == gradient[0]).all():
+                curves.append(Segment(points[0], points[-1], 1, rounding(lower, upper)))
+            else:
+                curves.append(_fitted(level, _thinned(points, gradient), closed, blur))
     return curves
 
 
-def _thinned(level: Level, points: Floats) -> Floats:
+def _thinned(points: Floats, gradient: Floats) -> Floats:
     """Points of a polyline between which the curve is nearly straight."""
-    gradient = level(points)[1]
     heading = gradient[:, 0] + 1j * gradient[:, 1]
     turn = np.abs(np.angle(heading[1:] * heading[:-1].conj()))
     legs = np.hypot(*np.diff(points, axis=0).T)
