@@ -256,3 +256,9 @@ def test_solids_are_values():
 def test_bad_input_is_refused_with_a_remedy(build, message):
     with pytest.raises(ProblemError, match=message):
         build()
+
+
+def test_clustered_samples_have_a_layer_behind_walls_that_cut_the_cell():
+    px, py = sample(ell, count=600).points.T
+    assert ((px > -0.02) & (py > 0.1)).sum() >= 15
+    assert ((py > -0.02) & (px > 0.1)).sum() >= 15

@@ -154,3 +154,8 @@ def test_grading_integrates_singular_functions(solid):
     assert total == pytest.approx(2 * np.arcsinh(1), rel=1e-9)
     (points, _), weights = solid.boundary.quadrature(corner, np.zeros(2), 12, [corner])
     assert weights @ np.linalg.norm(points - corner, axis=1) ** -0.5 == pytest.approx(4, rel=1e-9)
+
+
+def test_a_wall_with_flat_tangents():
+    area = 4 * sp.gamma(1.25) ** 2 / sp.gamma(1.5)
+    assert measure(Implicit(x**4 + y**4 < 1, square)) == pytest.approx(float(area), rel=1e-12)

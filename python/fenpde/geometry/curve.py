@@ -91,6 +91,10 @@ class Curve(Piece):
             inside[inside] = within(self.frame(self.locate(close))[0] - close, -margin, margin)
         return inside
 
+    def landmarks(self, axis: int) -> Floats:
+        """The values of a coordinate at which quadrature must start a new strip."""
+        return self.turn_points[:, axis]
+
     def turning(self, start: float, stop: float) -> tuple[Floats, Floats]:
         """A polyline along a stretch, and the angle by which the curve turns left on each leg."""
         points, velocity = self.frame(start + (stop - start) * self.stations)

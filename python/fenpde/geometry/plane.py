@@ -65,7 +65,7 @@ def plane_breaks(
     rows, places = (np.concatenate(column) for column in zip(*found, strict=True))
     if other in fixed:
         return tabulated(rows, places, len(lines))
-    return np.concatenate([places, *(curve.turn_points[:, axis] for curve in met)])[None]
+    return np.concatenate([places, *(curve.landmarks(axis) for curve in met)])[None]
 
 
 class _Ray(NamedTuple):

@@ -52,7 +52,7 @@ class Polygon(Shape):
 
         def straddles(edges: Any, lines: Any) -> Mask:
             a, b = (cross(along[lines], ends[edges] - firsts[lines]) for ends in (firsts, lasts))
-            return np.logical_and(np.minimum(a, b) <= close, np.maximum(a, b) >= -close)
+            return np.asarray((np.minimum(a, b) <= close) & (np.maximum(a, b) >= -close))
 
         count = len(firsts)
         for i in range(count):

@@ -83,6 +83,16 @@ class Traced(Curve):
                 break
         return s
 
+    def landmarks(self, axis: int) -> Floats:
+        # A tangent with no curvature, as on x^4 + y^4 = 1, is sharper than a square root.
+        length = self._knots[-1]
+        slopes = self.frame(self.turns + 1e-3 * length)[1][:, axis]
+        steps = 0.1 * length * 0.5 ** np.arange(9)
+        graded = self.turns[np.abs(slopes) < 1e-4, None] + np.append(-steps, steps)
+        return self.frame(self.between(np.append(self.turns, graded), self.start, self.stop))[0][
+            :, axis
+        ]
+
     def _swap_axes(self) -> None:
         self._terms = self._terms[:, :, [1, 0, 3, 2]]
         self._table_points = self._table_points[:, ::-1]
