@@ -114,7 +114,7 @@ class Program:
         if isinstance(node, sp.Sum | sp.Product | sp.Integral) and (done := node.doit()) != node:
             return self._slot(done)
         operation = _operation(node) if node.args else None
-        arguments = [self._slot(argument) for argument in node.args]
+        arguments = [self._slot(argument) for argument in getattr(node, "operands", node.args)]
         slot = self._slots[node] = len(self._initial)
         self._initial.append(None if node.args or node.is_Symbol else _constant(node))
         if operation:

@@ -1,0 +1,155 @@
+"""Features at a corner, or where a boundary condition changes.
+
+A solution there is a sum of powers ζ^μ whose exponents depend on the angle, the conditions and the
+operator. A fixed set of exponents, crowded toward the small ones, interpolates any such power and
+its logarithms: 24 of them reach 1e-12 for μ from 1/3 to 3. So no exponent needs to be known.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.features.blocks import Powers
+from fenpde.features.singular import Design, Site
+from fenpde.geometry import Cell, Sample, Solid, spread
+from fenpde.problem.placed import Placed
+
+
+def _unit(angle: Floats | float) -> Floats:
+    return np.stack([np.cos(angle), np.sin(angle)], axis=-1)
+
+
+@functools.lru_cache(maxsize=8)
+def _segments(plane: Solid) -> tuple[Floats, Floats]:
+    lines = plane.outline()
+    return np.concatenate([line[:-1] for line in lines]), np.concatenate(
+        [np.diff(line, axis=0) for line in lines]
+    )
+
+
+@dataclass(eq=False)
+class CornerSite(Site):
+    """`axes` are in the plane's order. The domain fills the angles start..start + opening."""
+
+    start: float
+    opening: float
+    jumps: bool = False
+    # False where the cause lies inside the domain, so that each side has its own features.
+    on_boundary: bool = True
+
+    def __post_init__(self) -> None:
+        first, last = (
+            self.character.metric @ _unit(a) for a in (self.start, self.start + self.opening)
+        )
+        self._first = math.atan2(first[1], first[0])
+        turned = (math.atan2(last[1], last[0]) - self._first) % (2 * np.pi)
+        self._opening = turned if 1e-6 < self.opening < 2 * np.pi - 1e-6 else self.opening
+        self.is_certain = self.jumps
+        self.is_likely = self.on_boundary and self._opening > 0.51 * np.pi
+        self.is_unbounded = self.jumps or min(self.character.shifts.values()) < 0
+
+    def directions(self, unit: Floats) -> Floats:
+        return _unit(self._first + self._opening * np.sin(np.pi / 2 * unit[:, 0]) ** 2)
+
+    def _cut(self, lower: Floats, upper: Floats) -> Floats | None:
+        """A direction for the branch cut that misses the domain's share of the box."""
+        low, high = lower[self.axes], upper[self.axes]
+        outside = (
+            self.start
+            + self.opening
+            + (2 * np.pi - self.opening) * np.array([0.5, 0.2, 0.8, 0.02, 0.98])
+        )
+        away = self.centre - (low + high) / 2
+        candidates = [*_unit(outside)] * self.on_boundary + [
+            away / (np.linalg.norm(away) or 1.0)
+        ] * bool(away.any())
+        return next((e for e in candidates if not self._crosses(e, low, high)), None)
+
+    def _crosses(self, direction: Floats, low: Floats, high: Floats) -> bool:
+        plane = self.domain.solid.plane
+        assert plane is not None
+        with np.errstate(all="ignore"):
+            slabs = np.sort(
+                [(low - self.centre) / direction, (high - self.centre) / direction], axis=0
+            )
+            enters, leaves = max(np.nanmax(slabs[0]), 0.0), np.nanmin(slabs[1])
+            if leaves - enters <= 1e-9 * np.linalg.norm(high - low):
+                return False
+            origins, spans = _segments(plane)
+            offsets = origins - self.centre
+            cross = direction[0] * spans[:, 1] - direction[1] * spans[:, 0]
+            along = (offsets[:, 0] * spans[:, 1] - offsets[:, 1] * spans[:, 0]) / cross
+            across = (offsets[:, 0] * direction[1] - offsets[:, 1] * direction[0]) / cross
+        hits = along[
+            (across >= 0)
+            & (across <= 1)
+            & (along > enters + 1e-6 * (leaves - enters))
+            & (along < leaves)
+        ]
+        stops = np.union1d(np.linspace(enters, leaves, 33), hits)
+        return bool(
+            plane.contains(self.centre + (stops[1:, None] + stops[:-1, None]) / 2 * direction).any()
+        )
+
+    def _exponents(self, shift: int, count: int, least: float, top: float) -> Floats:
+        character, rows = self.character, []
+        families = 1 if shift < 0 else character.families
+        for j in range(families + 6):
+            start = least + (j - families + 1) * character.step if j >= families else least
+            if start > top - 1:
+                break
+            share = (top - start) / (top - least) * (1 if j < families else 0.6)
+            powers = (
+                shift + start + (top - start) * np.linspace(0, 1, max(round(count * share), 3)) ** 2
+            )
+            rows += [(power, power - 2 * j, 1, 0, 0) for power in powers]
+        for j in range(families):  # what a jump in the data leaves: functions of the angle alone
+            rows += [(shift, shift - 2 * j, 0, 0, 1)] + [(shift, shift - 2 * j, 1, 0, 0)] * (
+                j > 0 or shift < 0
+            )
+        if self.jumps and character.nonlinear:  # these have no simple form, nor do their products
+            turns = np.linspace(0.6, 3, 5) * np.pi / max(self._opening, np.pi / 2)
+            rows += [(shift + power, turn, 1, 0, 0) for power in range(3) for turn in turns]
+        return np.array(rows, dtype=np.float64)
+
+    def design(self, lower: Floats, upper: Floats, level: int, digits: float) -> Design | None:
+        cut = self._cut(lower, upper)
+        if cut is None:
+            return None
+        metric, gap = self.character.metric, self.gap(lower, upper)
+        outer = gap + self.diameter(lower, upper)
+        # Mixed conditions give the least exponent, π/(2 opening). Junctions of materials give less.
+        least = 0.95 * min(
+            np.pi / (2 * max(self._opening, 1e-3)), 0.5 if len(self.character.shifts) > 1 else 1.0
+        )
+        count, top = round(0.8 * digits + 4 + 4 * level), 3.5 + 0.1 * digits + 0.6 * level
+        rounding = 3e3 * np.spacing(np.abs(metric @ self.centre).max() + outer)
+        inner = max(outer * 10 ** (-digits / min(2 * least, 1.0)), rounding, gap)
+        count = max(round(count * min(1.0, 0.3 + math.log(outer / inner) / 14)), 4)
+        backward = -complex(*(metric @ cut))
+        gradient = self.widen((metric[0] + 1j * metric[1]) * abs(backward) / backward / outer)
+        shifts = self.character.shifts
+        by_shift = {
+            shift: Powers(
+                self.widen(self.centre), gradient, self._exponents(shift, count, least, top)
+            )
+            for shift in set(shifts.values())
+        }
+        blocks = {component: by_shift[shift] for component, shift in shifts.items()}
+        return Design(blocks, inner, outer, wavenumber=1.0, wall_points=2 * count + 4)
+
+    def on_wall(
+        self, place: Placed, cell: Cell, design: Design, count: int, rng: np.random.Generator
+    ) -> Sample:
+        part = place.region.plane_part
+        if part is None:
+            return Sample(np.empty((0, len(cell.lower))))
+        flat = Placed(part, place.coordinates)
+        stretch = np.linalg.norm(self.character.metric, 2)
+        radii = design.radii(spread(count, 1, rng)[:, 0]) / stretch
+        return flat.widen_sample(part.near(flat.narrow(self.widen(self.centre)), radii))

@@ -1,0 +1,106 @@
+"""Finds where an expression's data jump, kink or peak, by looking inside the expression."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from sympy.core.relational import Relational
+
+from fenpde.arrays import Floats
+from fenpde.geometry import Cell, Sample
+from fenpde.numeric import Program
+from fenpde.problem.placed import Placed
+
+_SCAN = 4097
+_MOST_BREAKS = 2000
+
+
+def switches(expression: Any) -> Iterator[Any]:
+    """Expressions that take few values, and change where `expression` is not smooth."""
+    for node in expression.atoms(Relational, sp.Function, sp.Max, sp.Min):
+        if isinstance(node, Relational):
+            yield node
+        elif isinstance(node, sp.Heaviside | sp.Abs | sp.sign | sp.DiracDelta):
+            if not node.args[0].has(sp.I):
+                yield sp.Ge(node.args[0], 0, evaluate=False)
+        elif isinstance(node, sp.Max | sp.Min):
+            for index, first in enumerate(node.args):
+                yield from (sp.Ge(first, second, evaluate=False) for second in node.args[:index])
+        elif isinstance(node, sp.floor | sp.ceiling):
+            yield node
+        elif isinstance(node, sp.Mod):
+            yield sp.floor(node.args[0] / node.args[1])
+
+
+def changes(switch: Any, symbol: Any, start: float, stop: float, known: Sequence[float]) -> Floats:
+    """Where a switch of one symbol changes, to the last bit. `known` are places worth a look."""
+    program = Program([switch])
+    grid = np.union1d(np.linspace(start, stop, _SCAN), [p for p in known if start < p < stop])
+    (values,) = program({symbol: grid}, len(grid))
+    steps = np.flatnonzero(values[1:] != values[:-1])[:_MOST_BREAKS]
+    low, high, before = grid[steps], grid[steps + 1], values[steps]
+    for _ in range(11 if len(steps) else 0):
+        finer = np.linspace(low, high, 33, axis=1)
+        same = program({symbol: finer}, finer.shape)[0] == before[:, None]
+        last = np.argmin(same, axis=1).clip(1) - 1
+        low, high = finer[np.arange(len(last)), last], finer[np.arange(len(last)), last + 1]
+    # Of two neighbouring floats, the shorter is the one that the user wrote.
+    return np.array(
+        [
+            min(a, b, key=lambda p: len(repr(p)))
+            for a, b in zip(low.tolist(), high.tolist(), strict=True)
+        ]
+    )
+
+
+def steep_arguments(expression: Any) -> Iterator[tuple[Any, bool]]:
+    """Arguments near whose smallest magnitude the expression may have a narrow feature.
+
+    The flag says whether smallness is relative, as for a denominator, or absolute, as for exp.
+    """
+    for node in expression.atoms(sp.Function, sp.Pow, Relational):
+        if isinstance(node, sp.exp | sp.tanh | sp.cosh | sp.sech | sp.erf | sp.erfc | sp.atan):
+            yield node.args[0], False
+        elif (
+            isinstance(node, sp.Pow)
+            and node.exp.is_number
+            and (node.exp.is_negative or abs(node.exp) > 50)
+        ):
+            yield (node.base, True) if node.exp.is_negative else (node.exp * (1 - node.base), False)
+        elif isinstance(node, Relational):
+            yield node.lhs - node.rhs, True
+        elif isinstance(node, sp.Heaviside | sp.sign):
+            yield node.args[0], True
+
+
+def zoom(argument: Any, place: Placed, start: Floats, rng: np.random.Generator) -> list[Sample]:
+    """Ever smaller clouds of points of the region, closing in on the argument's least magnitude."""
+    program, centre, clouds = Program([argument]), start, []
+    dimension = len(centre)
+    reach = 0.25 * (place.upper - place.lower) + 1e-9 * np.abs(place.upper) + 1e-300
+    least = np.inf
+    for _ in range(16):
+        cell = Cell(
+            centre - reach,
+            centre + reach,
+            np.full(dimension, 12.0),
+            12 * 3 ** min(dimension, 3),
+            False,
+        )
+        sample = place.sample(cell, rng)
+        points = sample.points
+        if not len(points):
+            break
+        values = np.abs(
+            program(dict(zip(place.coordinates, points.T, strict=True)), len(points))[0]
+        )
+        clouds.append(sample.subset(np.argsort(values)[:6]))
+        if values.min() < least:
+            centre, least = clouds[-1].points[0], values.min()
+        if np.ptp(values) < 1e-3 * least:
+            break
+        reach = reach / 3
+    return clouds

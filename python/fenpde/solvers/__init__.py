@@ -1,0 +1,1 @@
+"""Collocation, elimination and the searches that decide what to solve next."""

@@ -1,0 +1,186 @@
+"""How good a solution is, from its residual at points that the solve did not use.
+
+The error has two parts. What varies as fast as the features is about the weighted residual
+itself. What the problem amplifies and spreads is sampled by solving again, with the same factors,
+for random right sides as large as the residual. Right sides of size one give the problem's
+stability constant in the same pass.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.solvers.collocation import Collocation
+from fenpde.solvers.equations import Batch, Carry, Join, Stated
+from fenpde.solvers.rows import Rows, require_finite
+from fenpde.solvers.scales import peaks
+from fenpde.solvers.task import Solved, Task
+from fenpde.solvers.zone import Zone
+from fenpde.space.expansion import Expansion
+
+SAMPLES = 4
+_OWN, _OTHER = slice(0, SAMPLES), slice(SAMPLES, 2 * SAMPLES)
+# Chosen on the generated problems of bench/generated.py, to stay above the true error.
+_LOCAL_SAFETY, _SPREAD_SAFETY = 2.0, 3.0
+
+
+@dataclass
+class Residual:
+    batch: Batch
+    rows: Rows
+    raw: Floats  # the largest magnitude over the functions, each scaled to the same size
+
+
+def _run_names(batch: Batch) -> Iterator[Hashable]:
+    return ((batch.equation, *zones) for zones in zip(*batch.sites.zones.values(), strict=True))
+
+
+class Assessment:
+    def __init__(
+        self,
+        task: Task,
+        solved: Solved,
+        fresh: Collocation,
+        tol: float,
+        floor: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        """`floor` holds sizes that the components are known to reach elsewhere."""
+        self.task, self.solved, self.fresh = task, solved, fresh
+        model = task.system.model
+        self.observed = fresh.observe(solved.expansion)
+        sizes = peaks(model, self.observed)
+        self.magnitudes: Floats = sizes.max(axis=1)
+        relative = (sizes / (self.magnitudes[:, None] + 1e-300)).max(axis=0)
+        self._amplitudes = np.where(relative > 0, relative, 1.0)[:, None]
+        self.residuals = [self.measure(batch) for batch in fresh.batches]
+        self._continues = any(isinstance(batch.equation, Carry) for batch in fresh.batches)
+        self.probes = solved.linearised.elimination.solve(self._noise(rng))
+        self._probed = peaks(model, fresh.observe(self.probes))
+        self._spread = _SPREAD_SAFETY * np.sqrt(np.mean(self._probed[:, _OWN] ** 2, axis=1))
+        self._choose_scales(np.maximum(self.magnitudes, floor), tol)
+        self.by_zone: dict[Zone, float] = {}
+        self.by_equation: dict[Stated, float] = {}
+        self.relative: list[Floats] = []
+        self.local = 0.0
+        for residual in self.residuals:
+            self._record(residual)
+        self.correction = 1.0  # raised when an earlier estimate proves to have been too low
+
+    def measure(self, batch: Batch) -> Residual:
+        jets = batch.jets(self.solved.expansion)
+        rows, values = self.task.rows(batch, jets), self.task.residual(batch, jets)
+        if batch.equation.linear:
+            require_finite(batch, values)
+        elif not (np.isfinite(values).all() and np.isfinite(rows.slopes).all()):
+            # The iterate leaves the range on which the equation is defined: count that as wrong.
+            rows.slopes = np.nan_to_num(rows.slopes, nan=1.0, posinf=1.0, neginf=1.0)
+            values = np.where(
+                np.isfinite(values), values, 1 / rows.weights(self.magnitudes + 1e-300)
+            )
+        return Residual(batch, rows, np.abs(values / self._amplitudes).max(axis=0))
+
+    def include(self, residual: Residual) -> None:
+        """Takes account of the residual at some more points."""
+        self.residuals.append(residual)
+        self._record(residual)
+
+    def _noise(self, rng: np.random.Generator) -> list[Floats]:
+        linearised = self.solved.linearised
+        levels: dict[Hashable, float] = {}
+        for residual in self.residuals:
+            if not residual.batch.equation.is_data:
+                bounds = residual.batch.sites.bounds
+                squares = (residual.raw * residual.rows.weights(linearised.scales)) ** 2
+                means = np.add.reduceat(squares, bounds[:-1]) / np.diff(bounds)
+                levels.update(zip(_run_names(residual.batch), np.sqrt(means), strict=True))
+        # Even a residual of exactly zero hides the rounding of the data.
+        rounding = 1e-16 * (self.magnitudes / linearised.scales).max()
+        sides = []
+        for rows, weights in zip(linearised.rows, linearised.weights, strict=True):
+            equation, sites = rows.batch
+            level = [levels.get(name, 0.0) + rounding for name in _run_names(rows.batch)]
+            noise = rng.standard_normal((2 * SAMPLES, len(sites))) * (not equation.is_data)
+            noise[_OWN] *= np.repeat(level, np.diff(sites.bounds))
+            if self._continues:
+                noise[_OTHER] = noise[_OWN]
+            if isinstance(equation, Carry):
+                noise[_OTHER] += sites.jets(equation.errors, equation.slots)[0] * weights
+            sides.append(noise)
+        return sides
+
+    def _choose_scales(self, sizes: Floats, tol: float) -> None:
+        """Errors are relative to each unknown's size, unless that cannot be told from zero."""
+        trusted = self.trusted = sizes > 10 * self._spread
+        natural = self.solved.linearised.balance.natural(sizes, trusted)
+        unit = np.where(sizes > 0, 0.0, self.solved.linearised.scales)
+        self.scales = np.maximum(sizes, np.where(natural > 0, 1e-3 * natural, unit))
+        hidden = np.where(natural > 0, natural * min(1.0, 1e-11 / tol), unit)
+        self.references = np.where(trusted, sizes, np.maximum(sizes, hidden))
+
+    def weighted(self, residual: Residual) -> Floats:
+        return (
+            residual.raw
+            * residual.rows.weights(self.scales)
+            * (not residual.batch.equation.is_data)
+        )
+
+    def _record(self, residual: Residual) -> None:
+        equation, sites = residual.batch
+        relative = self.weighted(residual)
+        self.relative.append(relative)
+        largest = np.maximum.reduceat(relative, sites.bounds[:-1])
+        self.local = max(self.local, float(largest.max()))
+        if isinstance(equation, Stated) and not equation.is_data:
+            known = self.by_equation.get(equation, 0.0)
+            self.by_equation[equation] = max(known, float(largest.max()))
+        # A jump is the fault of one side only, and that side's own residual shows which.
+        share = 0.3 if isinstance(equation, Join) else 1.0
+        for zones in sites.zones.values():
+            for zone, value in zip(zones, (share * largest).tolist(), strict=True):
+                self.by_zone[zone] = max(self.by_zone.get(zone, 0.0), value)
+
+    @property
+    def errors(self) -> Floats:
+        """The estimated maximum error of each component, in its own units."""
+        local = _LOCAL_SAFETY * self.local + self.solved.leftover
+        return self.correction * (
+            self._spread + local * np.maximum(self.references, 1e-3 * self.scales)
+        )
+
+    @property
+    def estimate(self) -> float:
+        """The estimated maximum error, relative to each unknown's size."""
+        return float(np.nan_to_num((self.errors / self.references).max(), nan=np.inf))
+
+    @property
+    def error_samples(self) -> Expansion:
+        """Random functions like the error, including what earlier time windows left."""
+        return self.probes.select(_OTHER if self._continues else _OWN)
+
+    @property
+    def inherited(self) -> Floats:
+        """The size of `error_samples` in each component."""
+        columns = self._probed[:, _OTHER if self._continues else _OWN]
+        return np.asarray(_SPREAD_SAFETY * np.sqrt(np.mean(columns**2, axis=1)))
+
+    @property
+    def stability(self) -> float:
+        """How much the problem amplifies a residual. It is huge if the solution is not unique."""
+        if self._continues:
+            return 1.0
+        return float((self._probed[:, _OTHER] / self.solved.linearised.scales[:, None]).max())
+
+    @property
+    def most_amplified(self) -> Expansion:
+        column = SAMPLES + int(np.argmax(self._probed[:, _OTHER].max(axis=0)))
+        return self.probes.select(slice(column, column + 1))
+
+    def distance_to(self, observed: Sequence[Floats]) -> float:
+        """The relative difference from another solution, given its values at the monitors."""
+        triples = zip(self.observed, observed, self.references, strict=True)
+        return max(float(np.abs((a - b) / self._amplitudes).max() / size) for a, b, size in triples)

@@ -1,0 +1,109 @@
+"""The automatic solve: one search, a march through time, or a continuation."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fenpde.errors import AccuracyError
+from fenpde.solution import Solution
+from fenpde.solvers.assessment import Assessment
+from fenpde.solvers.budget import Exhausted
+from fenpde.solvers.outcome import Outcome
+from fenpde.solvers.search import Diverged, Search
+from fenpde.solvers.starts import starts
+from fenpde.solvers.survey import Survey
+from fenpde.solvers.task import Task
+from fenpde.solvers.verdicts import require_conditions
+from fenpde.solvers.windows import March, evolution_axis
+from fenpde.space.expansion import Field, Space
+
+_ROUGH = 1e-2  # the tolerance of a continuation's steps
+_LEAST_STEP = 0.004
+
+
+def new_search(task: Task, seed: int) -> Search:
+    rng = np.random.default_rng(seed)
+    survey = Survey(task.system, rng)
+    require_conditions(task.system)
+    return Search(task, survey, rng)
+
+
+def shortfall(reason: Exhausted, tol: float, best: Any, estimate: float | None) -> AccuracyError:
+    reached = "" if estimate is None else f" (the best result, in .best, has about {estimate:.1e})"
+    return AccuracyError(f"tol={tol:g} was not reached{reached}: {reason}", best)
+
+
+def solve_automatically(task: Task, guesses: Mapping[Any, Any], tol: float, seed: int) -> Solution:
+    search = new_search(task, seed)
+    search.aim_at(tol)
+    axis = evolution_axis(task.system.model)
+    march = None if axis is None else March(search, axis, next(starts(task.system, guesses)), tol)
+    try:
+        outcome = march.run() if march else Outcome.of(steady(search, guesses, tol))
+    except Exhausted as reason:
+        best = march.best if march else None
+        covers = (
+            not search.window
+            or search.window.stop - search.window.start == march.last - march.first
+        )  # type: ignore[union-attr]
+        if not best and search.best and covers and not task.homotopy:
+            best = Outcome.of(search.best)
+        solution = best.solution(task, search.solves) if best else None
+        raise shortfall(reason, tol, solution, best.estimate if best else None) from None
+    return outcome.solution(task, search.solves)
+
+
+def _first_space(search: Search, guesses: Mapping[Any, Any]) -> Space:
+    for guess in guesses.values():
+        if isinstance(guess, Solution) and (space := search.planner.resumed(guess)):
+            return space
+    return search.planner.first_space(None)
+
+
+def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment:
+    candidates = starts(search.system, guesses)
+    first = next(candidates)
+    try:
+        return search.run(_first_space(search, guesses), first, tol)
+    except Diverged:
+        pass
+    try:
+        return _continued(search, first, tol)
+    except Diverged:
+        reached = 1 - search.task.homotopy[1] if search.task.homotopy else 1.0
+    search.task.homotopy = None
+    for start in candidates:
+        try:
+            search.scales = None
+            return search.run(search.planner.first_space(None), start, tol)
+        except Diverged:
+            continue
+    search.best = None
+    raise Exhausted(
+        "the iteration found no solution. Raising the forcing step by step, solutions end at about "
+        f"{reached:.0%} of it, so there may be none; if there is one, pass a guess near it"
+    )
+
+
+def _continued(search: Search, origin: Field, tol: float) -> Assessment:
+    """Raises the forcing, from none at `origin`, in steps as long as Newton's iteration can take."""
+    task = search.task
+    space, guess, remaining, step = search.planner.first_space(None), origin, 1.0, 0.25
+    search.scales = None
+    while remaining:
+        trial = remaining - step if remaining > 1.3 * step else 0.0
+        task.homotopy = (origin, trial) if trial else None
+        try:
+            current = search.run(space, guess, max(tol, _ROUGH))
+        except Diverged:
+            step = min(step, remaining) / 3
+            if step < _LEAST_STEP * max(1 - remaining, 0.03):
+                task.homotopy = (origin, remaining)
+                raise
+            continue
+        space, guess, remaining = current.fresh.space, current.solved.expansion, trial
+        step *= 1.6
+    return search.run(search.resharpened(current, tol), guess, tol)

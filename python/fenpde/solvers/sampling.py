@@ -1,0 +1,132 @@
+"""Points in one zone, dense enough for its features."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.geometry import Cell, Sample, Solid
+from fenpde.problem.placed import Placed
+from fenpde.solvers.sites import gather
+from fenpde.solvers.zone import Zone
+
+# Points along a boundary or a join, per degree. Fewer than 1.2 began to cost digits.
+_ACROSS = 1.4
+
+
+class Sampler:
+    """Chebyshev-like points, `density` times as many as a solve needs. Zones remember theirs."""
+
+    def __init__(self, rng: np.random.Generator, density: float = 1.0) -> None:
+        self.rng, self.density = rng, density
+
+    def _remembered(self, zone: Zone, key: Hashable, draw: Callable[[], Sample]) -> Sample:
+        if (self, key) not in zone.samples:
+            zone.samples[self, key] = draw()
+        return zone.samples[self, key]
+
+    def _cell(self, zone: Zone, solid: bool) -> Cell:
+        d = max(int(np.count_nonzero(zone.degrees)), 1)
+        count = zone.oversampling * zone.waves + 4
+        across = (_ACROSS * zone.degrees + 2) * self.density ** (1 / max(d - 1, 1))
+        if not solid and d > 2:  # a face sees only a share of the features
+            count = count * min(1.0, 1.2 * d / (d + zone.degrees.mean()), 3 / d)
+        elif not solid:
+            count = 8 * count
+        return Cell(zone.lower, zone.upper, across, math.ceil(count * self.density))
+
+    def sample(self, place: Placed, domain: Placed, zone: Zone) -> Sample:
+        """Points of `place` that lie in the zone, and in the domain of the zone's unknowns."""
+        return self._remembered(zone, place, lambda: self._draw_within(place, domain, zone))
+
+    def _draw_within(self, place: Placed, domain: Placed, zone: Zone) -> Sample:
+        region = place.region
+        if isinstance(region, Solid) or region.solid == domain.region:
+            return self.draw(place, zone, 0.0)
+        # A part of another solid's boundary, such as a hole's own, faces either way.
+        points, normals = sample = self.draw(place, zone, 1e-9)
+        if not len(points) or len(place.axes) < len(place.coordinates):
+            return sample
+        if normals is not None:
+            step = 1e-7 * normals * (domain.upper - domain.lower)
+            inward = domain.contains(points + step) & ~domain.contains(points - step)
+            normals = np.where(inward[:, None], -normals, normals)
+            points_inside = points - 0.1 * np.where(inward[:, None], -step, step)
+        else:
+            points_inside = points
+        within = ((points_inside >= zone.lower) & (points_inside <= zone.upper)).all(axis=1)
+        return Sample(points, normals).subset(within & domain.contains(points, 1e-12))
+
+    def draw(self, place: Placed, zone: Zone, margin: float) -> Sample:
+        cell = self._cell(zone, isinstance(place.region, Solid))
+        if margin:
+            reach = margin * zone.size
+            cell = Cell(cell.lower - reach, cell.upper + reach, cell.across, cell.count)
+        extra = [e.sample(place, cell, self.density, self.rng) for e in zone.enrichments]
+        return gather([self._stretched(place, zone, place.sample(cell, self.rng)), *extra])[0]
+
+    def _stretched(self, place: Placed, zone: Zone, sample: Sample) -> Sample:
+        """Moves some points toward the corners at which the zone's own directions end."""
+        if zone.directions is None:
+            return sample
+        points, count = sample.points, len(sample.points)
+        mixes = self.rng.standard_normal((count, zone.directions.shape[1]))
+        corners = np.where(mixes @ zone.directions.T > 0, zone.upper, zone.lower)
+        shares = np.sin(np.pi / 2 * self.rng.random((count, 1))) * (np.arange(count) % 2)[:, None]
+        moved = points + shares * (corners - points)
+        if sample.normals is not None:
+            moved = np.where(sample.normals == 0, moved, points)
+        return Sample(np.where(place.contains(moved)[:, None], moved, points), sample.normals)
+
+    def section(self, domain: Placed, axis: int, position: float, *sharing: Zone) -> Sample:
+        """Points on the side that one or two zones have at `position`."""
+
+        def draw() -> Sample:
+            lower = np.max([zone.lower for zone in sharing], axis=0)
+            upper = np.min([zone.upper for zone in sharing], axis=0)
+            lower[axis] = upper[axis] = position
+            cells = [self._cell(zone, solid=False) for zone in sharing]
+            # Chebyshev points put about the root of a stretch's share of the length into it.
+            shares = [np.sqrt((upper - lower) / np.maximum(z.size, 1e-300)) for z in sharing]
+            across = np.max(
+                [c.across * share for c, share in zip(cells, shares, strict=True)], axis=0
+            )
+            cell = Cell(lower, upper, across, max(cell.count for cell in cells))
+            centres = {e.site: e for zone in sharing for e in zone.enrichments}
+            extra = [e.section(domain, cell, self.density, self.rng) for e in centres.values()]
+            return gather([Sample(domain.sample(cell, self.rng).points), *extra])[0]
+
+        return self._remembered(sharing[0], (axis, position, sharing[-1].bases[0]), draw)
+
+    def monitor(self, domain: Placed, zone: Zone) -> Sample:
+        """Points for measuring a function. They include corners, where errors peak."""
+
+        def draw() -> Sample:
+            count = math.ceil(min(zone.waves * self.density, 2000)) + 8
+            cell = Cell(zone.lower, zone.upper, zone.degrees + 2, count)
+            corners = _corners(zone, self.rng)
+            walls = Placed(domain.solid.walls, domain.coordinates)
+            extra = [corners[domain.contains(corners)]]
+            if len(zone.lower) <= 3 and not domain.solid.is_box:
+                extra.append(walls.sample(cell, self.rng).points)
+            extra += [e.around(domain, cell, 1.0, self.rng).points for e in zone.enrichments]
+            inside = self._stretched(domain, zone, domain.sample(cell, self.rng))
+            points = np.concatenate([inside.points, *extra])
+            for enrichment in zone.enrichments:
+                kept = ~enrichment.exempt(points)
+                points = points[kept] if kept.any() else points
+            return Sample(points)
+
+        return self._remembered(zone, None, draw)
+
+
+def _corners(zone: Zone, rng: np.random.Generator) -> Floats:
+    d = len(zone.lower)
+    high = (
+        np.array([*itertools.product((0, 1), repeat=d)]) if d <= 8 else rng.random((256, d)) < 0.5
+    )
+    return np.where(high, zone.upper, zone.lower)

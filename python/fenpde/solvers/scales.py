@@ -1,0 +1,60 @@
+"""The size of each unknown, so that neither weights nor errors depend on units."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fenpde.arrays import Floats, Mask
+from fenpde.problem.model import Model
+from fenpde.solvers.rows import Rows
+
+
+class Balance:
+    """How large each component's terms are in each stated equation, and how large its forcing."""
+
+    def __init__(self, model: Model, rows: Sequence[Rows], sides: Sequence[Floats]) -> None:
+        self._model = model
+        self.terms = np.zeros((len(rows), model.size))
+        self.forcing = np.zeros(len(rows))
+        for index, (block, side) in enumerate(zip(rows, sides, strict=True)):
+            # Points near a singularity have huge terms, so each row is scaled before comparing.
+            weights = block.weights(np.ones(model.size))
+            for component, size in block.sizes.items():
+                self.terms[index, component] = np.mean(size * weights)
+            self.forcing[index] = np.abs(side * weights).max()
+
+    def guess(self) -> Floats:
+        """The sizes that bring the terms of every equation closest together, by their logarithms."""
+        table = np.column_stack([self.terms, self.forcing])
+        present = table > 0
+        logs = np.log(np.where(present, table, 1.0))
+        shares = present / np.maximum(present.sum(axis=1, keepdims=True), 1)
+        laplacian = np.diag(present.sum(axis=0)) - shares.T @ present
+        pull = (logs - (shares * logs).sum(axis=1, keepdims=True) * present).sum(axis=0)
+        sizes = np.linalg.lstsq(laplacian[:-1, :-1], -pull[:-1], rcond=1e-10)[0]
+        return pooled(self._model, np.exp(sizes))
+
+    def natural(self, magnitudes: Floats, trusted: Mask) -> Floats:
+        """For each component, the least size at which it would balance the rest of an equation."""
+        known = self.terms * (magnitudes * trusted)
+        others = known @ (1 - np.eye(len(magnitudes))) + self.forcing[:, None]
+        usable = (self.terms > 0) & (others > 0)
+        ratios = np.where(usable, others / np.where(usable, self.terms, 1.0), np.inf).min(axis=0)
+        return pooled(self._model, np.where(np.isfinite(ratios), ratios, 0.0))
+
+
+def pooled(model: Model, sizes: Floats) -> Floats:
+    """Gives a complex unknown's two components the larger of their sizes."""
+    if not model.is_complex:
+        return sizes
+    result = sizes.copy()
+    for components in model.scope.components.values():
+        result[list(components)] = sizes[list(components)].max(axis=0)
+    return result
+
+
+def peaks(model: Model, observed: Sequence[Floats]) -> Floats:
+    """Each component's largest magnitude, with shape (components, functions)."""
+    return pooled(model, np.array([np.abs(values).max(axis=1) for values in observed]))

@@ -1,0 +1,195 @@
+"""The adaptive loop: solve, assess, refine, until the estimate is within the tolerance."""
+
+from __future__ import annotations
+
+import logging
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.problem.placed import describe_point
+from fenpde.solvers import verdicts
+from fenpde.solvers.assessment import Assessment
+from fenpde.solvers.budget import Exhausted, Rounding
+from fenpde.solvers.collocation import Collocation, Window
+from fenpde.solvers.directions import Shaped, shaped_spaces
+from fenpde.solvers.planner import FINEST, Planner
+from fenpde.solvers.refinement import Refinement
+from fenpde.solvers.sampling import Sampler
+from fenpde.solvers.survey import Survey
+from fenpde.solvers.task import Task
+from fenpde.solvers.zone import all_zones, column_count
+from fenpde.space.expansion import Field, Space
+
+log = logging.getLogger("fenpde")
+
+# Stability constants. Well-posed problems are mostly below the first; a constant above it must
+# be seen to level off. Without a unique solution it climbs past the second.
+_SUSPECT, _SINGULAR = 1e4, 1e11
+
+
+class Diverged(Exception):
+    """Newton's iteration fails, in a space that is fine enough not to be the cause."""
+
+
+class Search:
+    def __init__(self, task: Task, survey: Survey, rng: np.random.Generator) -> None:
+        self.task, self.survey, self.rng = task, survey, rng
+        self.system = task.system
+        self.planner = Planner(self.system, survey, rng)
+        self.fitting, self._checking = Sampler(rng), Sampler(rng, density=2.0)
+        self.window: Window | None = None
+        # Sizes that the components reach outside this window.
+        self.floor: Floats = np.zeros(self.system.model.size)
+        self.scales: Floats | None = None
+        self.best: Assessment | None = None
+        self.latest: Assessment | None = None
+        self.solves = 0
+        self._suspect = False
+
+    def aim_at(self, tol: float) -> None:
+        self.tol = tol
+        self.planner.precision = FINEST if self._suspect else min(max(0.01 * tol, FINEST), 1e-6)
+
+    def attempt(self, space: Space, guess: Field) -> Assessment:
+        collocation = Collocation(self.system, space, self.fitting, self.window)
+        solved = self.task.solve(collocation, guess, self.scales, self.tol)
+        fresh = Collocation(self.system, space, self._checking, self.window)
+        with np.errstate(all="ignore"):
+            assessment = Assessment(self.task, solved, fresh, self.tol, self.floor, self.rng)
+            self.survey.watch(assessment, self.window, thorough=assessment.estimate <= self.tol)
+        self.solves += 1
+        self.latest = assessment
+        status = (
+            f"{column_count(space)} features in {len(all_zones(space))} patches, "
+            f"error about {assessment.estimate:.1e}"
+        )
+        log.debug(
+            "%s (residual %.1e, stability %.1e, Newton %.1e) %s %.3f s",
+            *(status, assessment.local, assessment.stability, solved.leftover),
+            *(next(iter(all_zones(space))).degrees.round(), self.task.budget.elapsed),
+        )
+        self.task.budget.show(status)
+        if solved.converged:
+            self._keep(assessment)
+        return assessment
+
+    def _keep(self, assessment: Assessment) -> None:
+        drift = assessment.scales / assessment.solved.linearised.scales
+        # Small changes are ignored, since any change discards the stored factors.
+        steady = drift.max() < 4 * drift.min() and 1e-3 < drift.max() < 1e3
+        self.scales = assessment.solved.linearised.scales if steady else assessment.scales
+        if self.best is None or assessment.estimate < self.best.estimate:
+            self.best = assessment
+
+    def run(self, space: Space, guess: Field, tol: float) -> Assessment:
+        """Refines `space` until it holds a solution within `tol`."""
+        self.aim_at(tol)
+        self.best = None
+        progress = _Progress(self)
+        previous: Assessment | None = None
+        explorations = 0
+        while True:
+            current = self.attempt(space, guess)
+            refinement = Refinement(self.planner, current, self.target(current), self.window)
+            if not current.solved.converged:
+                progress.note_failure(current)
+                space = refinement.refined()
+                continue
+            guess = current.solved.expansion if current.local < 0.1 else guess
+            settled = self._is_settled(current, previous)
+            if settled and self._accepts(current, previous):
+                return current
+            progress.note(current)
+            if settled and explorations < 2 and (shaped := shaped_spaces(self.planner, refinement)):
+                explorations += 1
+                if result := self._explore(shaped, current, guess):
+                    return result
+            sharpen = not settled and (current.estimate <= tol or len(refinement.layout_of) == 1)
+            space = (
+                refinement.sharpened() if sharpen and current.local < 1e-4 else refinement.refined()
+            )
+            previous = current
+
+    def resharpened(self, current: Assessment, tol: float) -> Space:
+        """The zones of a rough solution, with features that suit a finer tolerance."""
+        self.aim_at(tol)
+        return Refinement(self.planner, current, tol, self.window).sharpened()
+
+    def _explore(self, shaped: Shaped, current: Assessment, guess: Field) -> Assessment | None:
+        previous = current
+        while space := shaped.send(previous):
+            current = self.attempt(space, guess)
+            if not current.solved.converged:
+                return None
+            if self._accepts(current, previous):
+                return current
+            guess = current.solved.expansion if current.local < 0.1 else guess
+            previous = current
+        return None
+
+    def target(self, current: Assessment) -> float:
+        """The residual at which the estimate should be comfortably within the tolerance."""
+        amplification = min(current.estimate / max(current.local, 1e-300), 1e4)
+        return max(0.3 * self.tol / max(amplification, 1.0), 1e-16)
+
+    def _accepts(self, current: Assessment, previous: Assessment | None) -> bool:
+        if current.estimate <= self.tol and previous and self.task.comparable:
+            # The step from the last solution is that one's error, so it tests the estimate.
+            step = current.distance_to(current.fresh.observe(previous.solved.expansion))
+            shortfall = step * previous.correction / max(previous.estimate, 1e-300)
+            current.correction = min(max(1.5 * shortfall, 1.0), 100.0)
+        return current.estimate <= self.tol
+
+    def _is_settled(self, current: Assessment, previous: Assessment | None) -> bool:
+        """Whether the solution is known to be unique. Raises if it is known not to be."""
+        stability = current.stability / verdicts.grading(current)
+        if stability < _SUSPECT or not self.task.must_be_unique:
+            return True
+        if stability > _SINGULAR and verdicts.is_null_function(current):
+            raise verdicts.not_unique(current)
+        was_suspect, self._suspect = self._suspect, True
+        self.aim_at(self.tol)
+        return bool(was_suspect and previous and current.stability < 8 * previous.stability)
+
+
+class _Progress:
+    """Stops a search that is getting nowhere."""
+
+    def __init__(self, search: Search) -> None:
+        self._budget = search.task.budget
+        self._estimate, self._columns, self._time = np.inf, 0, 0.0
+        self._rounds = self._failures = 0
+
+    def note_failure(self, current: Assessment) -> None:
+        self._failures += 1
+        if current.solved.misfit < 1e-3 or self._failures > 3:
+            raise Diverged
+
+    def note(self, current: Assessment) -> None:
+        columns = column_count(current.fresh.space)
+        self._rounds += 1
+        if current.estimate < self._estimate / 3 or not self._columns:
+            self._estimate, self._columns, self._time = (
+                current.estimate,
+                columns,
+                self._budget.elapsed,
+            )
+            self._rounds = 0
+        waited = self._budget.elapsed - self._time
+        patience = 2 if current.local < 1e-14 else 4 if current.local < 1e-12 else np.inf
+        if self._rounds >= patience:
+            raise Rounding("rounding errors leave no more digits in this problem; raise tol")
+        if (
+            (columns > 12 * self._columns and waited > 3)
+            or self._rounds > 60
+            or (self._rounds >= 8 and waited > 15)
+        ):
+            worst = int(np.argmax([values.max() for values in current.relative]))
+            equation, sites = current.residuals[worst].batch
+            point = sites.points[np.argmax(current.relative[worst])]
+            raise Exhausted(
+                f"more features no longer help. The residual is largest in {equation.label}, near "
+                f"{describe_point(current.task.system.model.coordinates, point)}. The solution may "
+                "jump or be singular there, or the data may be rough or contradict each other"
+            )

@@ -1,0 +1,162 @@
+"""Lists the places where a layout's unknowns may be singular."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import sympy as sp
+
+from fenpde.arrays import Floats
+from fenpde.errors import ProblemError
+from fenpde.features.corners import CornerSite
+from fenpde.features.holes import HoleSite, LoadSite
+from fenpde.features.singular import Character, Site
+from fenpde.geometry import Solid
+from fenpde.problem.placed import Placed
+from fenpde.problem.switches import switches
+from fenpde.solvers.collocation import System
+from fenpde.solvers.symbols import fixed_values, isotropic_metric, principal_order
+
+
+def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) -> list[Site]:
+    model = system.model
+    layout = model.layouts[index]
+    domain, plane = layout.domain, layout.domain.solid.plane
+    spatial = [a for a, c in enumerate(model.coordinates) if c != domain.solid.time]
+    axes = [model.coordinates.index(c) for c in plane.coordinates] if plane else spatial
+    if not layout.is_full or len(axes) not in (2, 3) or len(model.coordinates) > len(axes) + 1:
+        return []
+    finder = _Finder(system, index, axes)
+    sites: list[Site] = []
+    own = axes if plane else [a for a in domain.axes if a in axes]
+    for hole in domain.solid.holes:
+        centre = hole.centre[[own.index(a) for a in axes]]
+        if character := finder.character(None):
+            sites.append(HoleSite(domain, axes, centre, character, hole.radius))
+    for load in system.point_loads:
+        if load.component in layout.components and (
+            character := finder.character(load.centre[axes])
+        ):
+            sites.append(LoadSite(domain, axes, load.centre[axes], character))
+    if plane:
+        sites += finder.corners(plane, breaks)
+    return sites
+
+
+class _Finder:
+    def __init__(self, system: System, index: int, axes: list[int]) -> None:
+        self.system, self.model, self.axes = system, system.model, axes
+        self.layout = self.model.layouts[index]
+        self.domain = self.layout.domain
+        self.size = (self.domain.upper - self.domain.lower)[axes]
+        self.orders = dict.fromkeys(self.layout.components, 0)
+        terms = []  # the spatial order of each term, and whether its coefficient varies
+        for statement in self.model.interior:
+            slots = statement.formula.slots
+            keys = [(slot.component, order) for slot in slots for order in slot.orders]
+            for (component, order), slope in zip(keys, statement.formula.derivatives, strict=True):
+                if component in self.orders:
+                    self.orders[component] = max(self.orders[component], int(order[axes].sum()))
+                    terms.append((component, int(order[axes].sum()), bool(slope.free_symbols)))
+        self.top = max(self.orders.values())
+        gaps = [
+            0.5 if varies and order == self.orders[c] else self.orders[c] - order
+            for c, order, varies in terms
+        ]
+        self.step = min((gap for gap in gaps if gap), default=math.inf)
+
+    def _point(self, centre: Floats) -> Floats:
+        point = (self.domain.lower + self.domain.upper) / 2
+        point[self.axes] = centre
+        return point[None]
+
+    def character(self, centre: Floats | None) -> Character | None:
+        """None where the operator is not elliptic, since the features rest on that."""
+        point = self.domain.even_sample(3).points[:1] if centre is None else self._point(centre)
+        leading = max(self.orders, key=self.orders.__getitem__)
+        if self.top < 2 or not principal_order(self.system, leading, point)[0]:
+            return None
+        lone = sum(parts[0] in self.orders for parts in self.model.scope.components.values()) == 1
+        metric = (
+            isotropic_metric(self.system, leading, point, self.axes)
+            if lone
+            else np.eye(len(self.axes))
+        )
+        shifts = {
+            c: self.top // 2 - 1 - min(self.top - order, 1) for c, order in self.orders.items()
+        }
+        families = self.top // 2 if lone else max(self.top // 2, 2)
+        return Character(families, self.step, shifts, metric, not self.model.linear)
+
+    def _changes(self) -> Iterator[Floats]:
+        """Boundary points where a condition ends or its data switch."""
+        for statement in self.model.statements:
+            part = statement.place.region.plane_part
+            if part is None or not any(s.component in self.orders for s in statement.formula.slots):
+                continue
+            flat, pieces = Placed(part, self.model.coordinates), [part]
+            for switch in switches(statement.formula.expression):
+                if isinstance(switch, sp.Rel) and switch.free_symbols <= {*part.coordinates}:
+                    try:
+                        pieces.append(part.where(switch))  # type: ignore[attr-defined]
+                    except ProblemError:  # it holds nowhere on this part
+                        continue
+            for piece in pieces:
+                yield from flat.widen(piece.ends)[:, self.axes]
+
+    def _jumps(self, centre: Floats) -> bool:
+        """Whether the values given on the two sides of a boundary point disagree."""
+        values: dict[int, list[tuple[float, bool]]] = {}
+        for equation in self.system.stated:
+            part = equation.statement.place.region.plane_part
+            if part is not None:
+                flat = Placed(part, self.model.coordinates)
+                distances = np.array([1e-10, 1e-2]) * self.size.min()
+                near = flat.widen(part.near(flat.narrow(self._point(centre)[0]), distances).points)
+                points = np.array([self._point(p[self.axes])[0] for p in near]).reshape(
+                    -1, near.shape[1]
+                )
+                closest = np.abs(near[:, self.axes] - centre).max(axis=1) < 1e-9 * self.size.min()
+                if closest.any() and (fixed := fixed_values(equation, points)):
+                    values.setdefault(fixed[0], []).extend(zip(fixed[1], closest, strict=True))
+        return any(
+            np.ptp([v for v, close in pairs if close]) > 1e-3 * max(abs(v) for v, _ in pairs)
+            for pairs in values.values()
+        )
+
+    def corners(self, plane: Solid, breaks: Sequence[tuple[int, float]]) -> list[Site]:
+        corners = list(plane.corners)
+        lines = [[p for a, p in breaks if a == axis] for axis in self.axes]
+        crossings = [np.array(point) for point in itertools.product(*lines)]
+        for point in [*self._changes(), *self._wall_crossings(plane, lines)]:
+            known = np.array([corner.point for corner in corners]).reshape(-1, 2)
+            is_new = not (np.abs(known - point) < 1e-10 * self.size).all(axis=1).any()
+            if is_new and plane.has_boundary and plane.boundary.contains(point[None], 1e-9)[0]:
+                corners.append(plane.corner_at(point))
+        sites: list[Site] = []
+        for point, start, opening in corners:
+            if opening > 1e-3 and (character := self.character(point)):
+                sites.append(
+                    CornerSite(
+                        self.domain, self.axes, point, character, start, opening, self._jumps(point)
+                    )
+                )
+        for point in crossings[:400]:
+            if plane.contains(point[None])[0] and (character := self.character(point)):
+                sites.append(
+                    CornerSite(
+                        self.domain, self.axes, point, character, 0.0, 2 * np.pi, on_boundary=False
+                    )
+                )
+        return sites
+
+    def _wall_crossings(self, plane: Solid, lines: list[list[float]]) -> Iterator[Floats]:
+        for coordinate, positions in zip(plane.coordinates, lines, strict=True):
+            for position in positions[:20] if plane.has_boundary else ():
+                try:
+                    yield from plane.boundary.where(coordinate > position).ends
+                except ProblemError:  # the line misses this domain
+                    continue

@@ -1,0 +1,69 @@
+"""The entry point of every forward and inverse solve."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from fenpde.arrays import as_count, as_positive
+from fenpde.errors import ProblemError
+from fenpde.features.network import Features
+from fenpde.problem.model import Model
+from fenpde.problem.statement import Problem
+from fenpde.solution import Solution
+from fenpde.solvers.automatic import solve_automatically
+from fenpde.solvers.budget import Budget
+from fenpde.solvers.collocation import System
+from fenpde.solvers.explicit import Explicit
+from fenpde.solvers.points import Grid, Random
+from fenpde.solvers.starts import checked_guesses
+from fenpde.solvers.task import Task
+
+DEFAULT_TOL = 1e-6
+
+
+def as_tolerance(tol: Any) -> float:
+    tolerance = DEFAULT_TOL if tol is None else as_positive(tol, "tol")
+    if tolerance >= 1:
+        raise ProblemError(f"tol is a relative error, so it must be below 1, not {tol}")
+    return tolerance
+
+
+def solve(
+    problem: Problem,
+    *,
+    tol: float | None = None,
+    seed: int = 0,
+    guess: Mapping[Any, Any] | Solution | None = None,
+    parameters: Mapping[Any, Any] | None = None,
+    features: Features | None = None,
+    points: Grid | Random | None = None,
+    time_limit: float | None = None,
+    memory_limit: float | None = None,
+    progress: bool | None = None,
+) -> Solution:
+    """Solves a problem to within `tol` (default 1e-6), or raises and says why.
+
+    `tol` bounds the maximum error, relative to each unknown's largest magnitude. `guess` starts a
+    nonlinear iteration, and `parameters` maps unknown constants to their starting values. With
+    `features` there is one solve in that basis, at `points`, and only an explicit `tol` is
+    enforced. `time_limit` is in seconds (default 300) and `memory_limit` in bytes (default half
+    the machine's). `progress` forces the progress line on or off.
+    """
+    tolerance, seed = as_tolerance(tol), as_count(seed, "seed", least=0)
+    constants = {} if parameters is None else parameters
+    if not isinstance(constants, Mapping) or not all(isinstance(p, sp.Symbol) for p in constants):
+        raise ProblemError("parameters must map SymPy symbols to starting values, as in {k: 1.0}")
+    if features is None and points is not None:
+        raise ProblemError("points needs features as well; an automatic solve chooses its own")
+    if features is not None and time_limit is None:
+        time_limit = math.ldexp(1.0, 60)
+    with Budget(time_limit, memory_limit, progress) as budget:
+        system = System(Model(problem, constants))
+        guesses = checked_guesses(system.model, guess, constants)
+        if features is not None:
+            return Explicit(system, points, guesses, seed, budget).solution(features, tol)
+        return solve_automatically(Task(system, budget), guesses, tolerance, seed)

@@ -1,0 +1,119 @@
+"""What the coefficients of the equations say about the solution, before any solve."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fenpde.arrays import Floats, Integers
+from fenpde.solvers.collocation import System
+from fenpde.solvers.equations import Stated
+
+
+def coefficients(equation: Stated, points: Floats) -> Iterator[tuple[int, Integers, Floats]]:
+    """Each component's derivative orders and their coefficients, of shape (orders, points).
+
+    A nonlinear equation is linearised about a state with no special values.
+    """
+    formula = equation.statement.formula
+    jets = np.full((len(formula.jets), 1, len(points)), 0.37)
+    inputs = dict.fromkeys(formula.scope.inputs.values(), 0.37)
+    slopes = equation.real(formula.slopes(points, None, jets, inputs)[:, 0])
+    first = 0
+    for slot in equation.slots:
+        yield slot.component, slot.orders, slopes[first : first + len(slot.orders)]
+        first += len(slot.orders)
+
+
+def operators_on(
+    system: System, component: int, points: Floats
+) -> Iterator[tuple[Integers, Floats]]:
+    """The orders and coefficients with which each interior equation acts on a component."""
+    for equation in system.stated:
+        if equation.is_interior and any(slot.component == component for slot in equation.slots):
+            inside = equation.statement.place.contains(points, 1e-9)
+            for own, orders, values in coefficients(equation, points):
+                if own == component:
+                    yield orders, np.where(inside, values, 0.0)
+
+
+def principal_order(system: System, component: int, points: Floats) -> Integers:
+    """At each point, the order in space of an elliptic operator on the component, or zero."""
+    model = system.model
+    domain = model.layouts[system.homes[component][0]].domain
+    spatial = np.array([c != domain.solid.time for c in model.coordinates])
+    size = domain.upper - domain.lower
+    mixed = np.random.default_rng(0).uniform(-1, 1, (16, len(size))) * spatial
+    directions = np.concatenate([np.eye(len(size))[spatial], mixed])
+    result = np.zeros(len(points), dtype=np.int64)
+    for orders, values in operators_on(system, component, points):
+        totals = np.where(orders[:, ~spatial].any(axis=1), -1, orders.sum(axis=1))
+        top = totals == totals.max()
+        with np.errstate(all="ignore"):
+            scaled = values / np.prod(size**orders, axis=1)[:, None]
+            symbol = np.prod(directions[:, None] ** orders[top], axis=2) @ scaled[top]
+            # It degenerates on the axis of polar coordinates, where no condition is needed.
+            floor = 1e-9 * np.abs(scaled).sum(axis=0)
+            definite = (symbol > floor).all(axis=0) | (symbol < -floor).all(axis=0)
+        result = np.maximum(result, definite * totals.max())
+    return result
+
+
+def natural_wavenumbers(system: System, points: Floats) -> Floats:
+    """Along each axis, the wavenumber of a lone linear equation's undamped waves."""
+    model = system.model
+    result = np.zeros(len(model.coordinates))
+    if len(model.functions) > 1 or not model.linear or model.scope.inputs:
+        return result
+    for orders, values in operators_on(system, 0, points):
+        if orders.any(axis=1).all():
+            continue
+        typical = np.median(np.nan_to_num(values), axis=1)
+        for axis in range(len(result)):
+            pure = orders.sum(axis=1) == orders[:, axis]
+            polynomial = np.zeros(orders[:, axis].max() + 1)
+            polynomial[orders[pure, axis]] = typical[pure]
+            roots = np.roots(polynomial[::-1])
+            undamped = np.abs(roots.imag) * (np.abs(roots.real) < 0.1 * np.abs(roots.imag))
+            result[axis] = max(result[axis], undamped.max(initial=0.0))
+    return result
+
+
+def isotropic_metric(system: System, component: int, point: Floats, axes: list[int]) -> Floats:
+    """The map, of determinant one, that turns a second-order operator at a point into Laplace's."""
+    for orders, values in operators_on(system, component, point):
+        spatial = orders[:, axes]
+        matrix = np.zeros((len(axes), len(axes)))
+        for order, value in zip(spatial, values[:, 0], strict=True):
+            if order.sum() == 2 == spatial.sum(axis=1).max():
+                first, second = np.repeat(np.arange(len(axes)), order)
+                matrix[first, second] += value / 2
+                matrix[second, first] += value / 2
+        if np.isfinite(matrix).all() and matrix.any():
+            sizes, frame = np.linalg.eigh(matrix * np.sign(matrix.trace()))
+            if sizes.min() > 0:
+                sizes /= np.exp(np.log(sizes).mean())
+                return np.asarray(frame / np.sqrt(sizes) @ frame.T)
+    return np.eye(len(axes))
+
+
+def fixed_values(equation: Stated, points: Floats) -> tuple[int, Floats] | None:
+    """The component that a condition sets outright, and its values, if the condition is so plain."""
+    formula = equation.statement.formula
+    underived = not any(slot.orders.any() for slot in equation.slots)
+    if (
+        equation.is_interior
+        or formula.needs_normals
+        or formula.scope.inputs
+        or not (underived and equation.linear)
+    ):
+        return None
+    used = [(c, values[0]) for c, _, values in coefficients(equation, points) if values.any()]
+    if len(used) != 1:
+        return None
+    offsets = formula.value(points, None, np.zeros((len(formula.jets), len(points))), {})
+    if (data := equation.statement.part.values) is not None:
+        offsets = offsets - data
+    with np.errstate(all="ignore"):
+        return used[0][0], np.nan_to_num(-equation.real(offsets) / used[0][1], posinf=0, neginf=0)

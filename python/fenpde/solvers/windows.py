@@ -1,0 +1,215 @@
+"""Marches an initial-value problem through time windows of adaptive length."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.problem.model import Model
+from fenpde.solvers.assessment import Assessment
+from fenpde.solvers.budget import Exhausted, Rounding
+from fenpde.solvers.collocation import Window
+from fenpde.solvers.equations import Carry, Stated
+from fenpde.solvers.outcome import Outcome, bare
+from fenpde.solvers.refinement import WindowTooLong
+from fenpde.solvers.search import Diverged, Search
+from fenpde.solvers.starts import Frozen
+from fenpde.solvers.zone import Zone
+from fenpde.space.expansion import Expansion, Field, Space
+from fenpde.space.partition import Cut, Tree, stack
+
+_SHORTEST = 1e-14  # of the span
+
+
+def evolution_axis(model: Model) -> int | None:
+    """An axis along which all conditions that fix a position are at the start, if there is one."""
+    solids = [layout.domain.solid for layout in model.layouts]
+    if model.has_data or not all(layout.is_full for layout in model.layouts):
+        return None
+    for axis in sorted(
+        range(len(model.coordinates)), key=lambda a: (model.coordinates[a] != solids[0].time, -a)
+    ):
+        symbol, start = model.coordinates[axis], model.lower[axis]
+        swept = all(
+            (solid.is_box or solid.time == symbol)
+            and symbol not in solid.periodic
+            and (layout.domain.lower[axis], layout.domain.upper[axis]) == (start, model.upper[axis])
+            for solid, layout in zip(solids, model.layouts, strict=True)
+        )
+        if not swept or not model.orders[:, axis].any():
+            continue
+        fixed = [
+            part.upper[part.coordinates.index(symbol)]
+            for statement in model.statements
+            for part in statement.place.region.parts
+            if part.dimension == 0
+            or np.ptp([end[part.coordinates.index(symbol)] for end in (part.lower, part.upper)])
+            == 0
+        ]
+        if fixed and max(fixed) == start:
+            return axis
+    return None
+
+
+class March:
+    def __init__(self, search: Search, axis: int, start: Field, tol: float) -> None:
+        self.search, self.axis, self.start, self.tol = search, axis, start, tol
+        self.model = search.system.model
+        self.first, self.last = float(self.model.lower[axis]), float(self.model.upper[axis])
+        self.stops = [p for a, p in search.survey.breaks if a == axis] + [self.last]
+        self.best: Outcome | None = None
+        self._length = self.last - self.first  # of the first window
+
+    def run(self) -> Outcome:
+        """Sweeps the span, and again more strictly if the windows' errors add up past `tol`."""
+        strictness = 1.0
+        while True:
+            outcome, at_floor = self._sweep(strictness)
+            improved = self.best is None or outcome.estimate < self.best.estimate / 2
+            if self.best is None or outcome.estimate < self.best.estimate:
+                self.best = outcome
+            if outcome.estimate <= self.tol:
+                return outcome
+            if at_floor or (not improved and strictness < 1e-4):
+                raise Exhausted(
+                    "the problem amplifies rounding errors too much over this span of time; "
+                    "shorten it, or raise tol"
+                )
+            strictness *= max(0.2 * self.tol / outcome.estimate, 1e-5)
+
+    def _sweep(self, strictness: float) -> tuple[Outcome, bool]:
+        search, axis, span = self.search, self.axis, self.last - self.first
+        time, length, growth = self.first, self._length, 2.0
+        guess, carries, layout = self.start, [], None
+        expansions: list[Expansion] = []
+        cuts: list[float] = []
+        errors, sizes = np.zeros(self.model.size), np.zeros(self.model.size)
+        residuals: dict[Stated, float] = {}
+        rows, reachable = 0, 1e-14
+        while time < self.last:
+            stop = next(stop for stop in self.stops if stop > time)
+            if stop - time > 1.001 * length:
+                stop = time + min(length, (stop - time) / 2)
+            window = search.window = Window(axis, time, stop, carries)
+            space = self._moved(layout, window) if layout else search.planner.first_space(window)
+            share = (
+                1.0
+                if stop - time == span
+                else min(max(0.3 * math.sqrt((stop - time) / span), 0.01), 0.3)
+            )
+            tol = max(self.tol * share * strictness, min(reachable, self.tol))
+            try:
+                current = search.run(space, guess, tol)
+            except Rounding:
+                assert search.best
+                current, reachable = search.best, max(reachable, 2 * search.best.estimate)
+            except (WindowTooLong, Diverged) as failure:
+                length = self._shortened(window, failure)
+                growth, layout = (
+                    1.25,
+                    (search.latest if isinstance(failure, WindowTooLong) and carries else layout),
+                )
+                continue
+            if not carries:
+                self._length = length
+            if stop - time == span:
+                return Outcome.of(current), current.estimate > tol
+            expansions.append(bare(current.solved.expansion))
+            outcome = Outcome.of(current)
+            rows += outcome.rows
+            residuals.update(
+                (e, max(v, residuals.get(e, 0.0))) for e, v in outcome.residuals.items()
+            )
+            # Random samples add up as the root of their number, and true errors may add up whole.
+            errors = np.maximum(
+                errors, current.errors + current.inherited * len(expansions) ** 0.25
+            )
+            sizes = np.maximum(
+                sizes, np.where(current.trusted, current.magnitudes, current.references)
+            )
+            search.floor = np.maximum(search.floor, current.magnitudes * current.trusted)
+            guess, carries, layout = (
+                Frozen(expansions[-1], axis, stop),
+                self._carries(current, stop),
+                current,
+            )
+            length, growth, time = max(length, growth * (stop - time)), min(growth**1.3, 3.0), stop
+            cuts.append(stop)
+        trees = zip(*(expansion.space.trees for expansion in expansions), strict=True)
+        space = Space(tuple(stack(own, axis, cuts[:-1]) for own in trees), search.system.homes)
+        weights = {patch: w for expansion in expansions for patch, w in expansion.weights.items()}
+        estimate = float((errors / sizes).max())
+        at_floor = self.tol * strictness * 0.3 <= reachable
+        return Outcome(Expansion(space, weights), estimate, residuals, rows, len(cuts)), at_floor
+
+    def _shortened(self, window: Window, failure: Exception) -> float:
+        search, length = self.search, window.stop - window.start
+        latest = search.best
+        if latest and length == self.last - self.first:
+            self.best = self.best or Outcome.of(latest)
+        if latest and latest.estimate < 0.3:
+            search.floor = np.maximum(search.floor, 0.5 * latest.magnitudes * latest.trusted)
+        if length < max(_SHORTEST * (self.last - self.first), 1e3 * np.spacing(abs(window.start))):
+            raise Exhausted(
+                f"the solution cannot be continued past {self.model.coordinates[self.axis]} = "
+                f"{window.start:.8g}. It may blow up there, or form a shock, which needs viscosity"
+            )
+        return length * (failure.shrink if isinstance(failure, WindowTooLong) else 0.3)
+
+    def _carries(self, current: Assessment, time: float) -> list[Carry]:
+        system = self.search.system
+        previous, errors = bare(current.solved.expansion), bare(current.error_samples)
+        return [
+            Carry(join.component, join.order, previous, errors, join.jump)
+            for layout in range(len(self.model.layouts))
+            for join in system.joins[layout, self.axis]
+        ]
+
+    def _moved(self, earlier: Assessment, window: Window) -> Space:
+        """An earlier window's zones in a new one, made coarser where they were finer than needed."""
+        planner, axis = self.search.planner, self.axis
+        spare = 0.03 * self.search.target(earlier)
+
+        def rebuilt(layout: int, lower: Floats, upper: Floats, degrees: Floats, zone: Zone) -> Zone:
+            lower, upper, degrees = lower.copy(), upper.copy(), degrees.copy()
+            lower[axis], upper[axis] = window.start, window.stop
+            degrees[axis] = planner.window_degree(layout)
+            return planner.zone(layout, lower, upper, degrees, zone.levels)
+
+        def move(layout: int, tree: Tree) -> Tree:
+            modest = planner.modest_degree(layout)
+            if isinstance(tree, Zone):
+                excess = math.log(spare / max(earlier.by_zone[tree], 1e-16)) / -math.log(spare)
+                degrees = np.maximum(
+                    tree.degrees * (1 - min(max(excess, 0), 0.2)), np.minimum(tree.degrees, modest)
+                )
+                return rebuilt(layout, tree.lower, tree.upper, degrees, tree)
+            assert isinstance(tree, Cut)
+            low, high = tree.low, tree.high
+            fixed = (tree.axis, tree.position) in self.search.survey.breaks
+            if (
+                isinstance(low, Zone)
+                and isinstance(high, Zone)
+                and not (fixed or low.enrichments or high.enrichments)
+            ):
+                degrees = np.maximum(low.degrees, high.degrees)
+                if (
+                    degrees[tree.axis] < 1.2 * modest
+                    and max(earlier.by_zone[low], earlier.by_zone[high]) < 3 * spare
+                ):
+                    degrees[tree.axis] *= 1.4
+                    return rebuilt(
+                        layout,
+                        np.minimum(low.lower, high.lower),
+                        np.maximum(low.upper, high.upper),
+                        degrees,
+                        low,
+                    )
+            return Cut(tree.axis, tree.position, move(layout, low), move(layout, high))
+
+        space = earlier.fresh.space
+        return Space(
+            tuple(move(index, tree) for index, tree in enumerate(space.trees)), space.homes
+        )

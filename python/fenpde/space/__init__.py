@@ -1,0 +1,1 @@
+"""Patches of features, and functions expanded in them."""
