@@ -11,6 +11,7 @@ from fenpde.resources import get_threads, set_threads
 from fenpde.solution import Solution
 from fenpde.solvers.lstsq import lstsq
 from fenpde.solvers.points import Grid, Random
+from fenpde.solvers.scan import scan
 from fenpde.solvers.solve import solve
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "measured",
     "normal",
     "on",
+    "scan",
     "set_threads",
     "solve",
 ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from typing import Any
 
@@ -31,6 +32,10 @@ class Budget:
         self._progress = progress
         self._bar: Any = None
         self._start = time.perf_counter()
+
+    @classmethod
+    def unlimited(cls) -> Budget:
+        return cls(time_limit=sys.float_info.max)
 
     @property
     def elapsed(self) -> float:

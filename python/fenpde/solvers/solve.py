@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -60,7 +60,7 @@ def solve(
     if features is None and points is not None:
         raise ProblemError("points needs features as well; an automatic solve chooses its own")
     if features is not None and time_limit is None:
-        time_limit = math.ldexp(1.0, 60)
+        time_limit = sys.float_info.max
     with Budget(time_limit, memory_limit, progress) as budget:
         system = System(Model(problem, constants))
         guesses = checked_guesses(system.model, guess, constants)
