@@ -7,6 +7,7 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <stdexcept>
 #include <thread>
 
 namespace fenpde {
@@ -55,7 +56,10 @@ void take_tasks(Team& team, Index count, const std::function<void(Index)>& task)
 
 int thread_count() { return forked ? 1 : threads.load(); }
 
-void set_thread_count(int count) { threads = count; }
+void set_thread_count(int count) {
+  if (count < 1) throw std::invalid_argument("at least one thread is needed");
+  threads = count;
+}
 
 void set_interrupt_hook(void (*hook)()) { interrupt_hook = hook; }
 

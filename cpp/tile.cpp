@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <stdexcept>
 
 namespace fenpde {
 namespace {
@@ -80,6 +81,11 @@ void multiply(double scale, Operand a, Tile b, Tile c) {
 
 }  // namespace
 
+Index checked_size(Index size) {
+  if (size < 0 || size > kMaxSize) throw std::invalid_argument("a size is negative or too large");
+  return size;
+}
+
 void add_product(double scale, Tile a, Tile b, Tile c) {
   multiply(scale, {a.data, a.stride, 1}, b, c);
 }
@@ -90,8 +96,8 @@ void add_transposed_product(double scale, Tile a, Tile b, Tile c) {
 
 Buffer::Buffer(Index row_count, Index column_count) {
   constexpr Index kHugePage = Index{2} << 20;
-  rows = row_count;
-  columns = stride = round_up(column_count, kStrip);
+  rows = checked_size(row_count);
+  columns = stride = round_up(checked_size(column_count), kStrip);
   const Index bytes = std::max<Index>(rows * stride, kStrip) * Index{sizeof(double)};
   const Index alignment = bytes >= kHugePage ? kHugePage : 64;
   data = static_cast<double*>(std::aligned_alloc(alignment, round_up(bytes, alignment)));

@@ -3,9 +3,13 @@
 #pragma once
 
 #include <Eigen/Core>
+#include <algorithm>
 #include <memory>
 
 #include "runtime.hpp"
+
+// The kernels use Eigen's internal packet functions, which any major release may change.
+static_assert(EIGEN_MAJOR_VERSION == 5, "fenpde needs Eigen 5");
 
 namespace fenpde {
 
@@ -18,6 +22,12 @@ using MatrixView = Eigen::Map<const Matrix, 0, Eigen::Stride<Eigen::Dynamic, Eig
 // One cache line of doubles. Buffers pad their rows to a whole number of strips.
 constexpr Index kStrip = 8;
 
+// The most rows or columns of anything. A product of two sizes, in bytes, then cannot overflow.
+constexpr Index kMaxSize = 1'000'000'000;
+
+// Returns `size`, or throws if it is negative or above kMaxSize.
+Index checked_size(Index size);
+
 constexpr Index ceil_div(Index n, Index step) { return (n + step - 1) / step; }
 constexpr Index round_up(Index n, Index step) { return ceil_div(n, step) * step; }
 
@@ -25,6 +35,7 @@ struct Range {
   Index begin, size;
 
   Index end() const { return begin + size; }
+  bool lies_within(Index limit) const { return begin >= 0 && size >= 0 && size <= limit - begin; }
   Range overlap(Range other) const {
     const Index first = std::max(begin, other.begin);
     return {first, std::min(end(), other.end()) - first};

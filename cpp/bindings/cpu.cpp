@@ -4,7 +4,7 @@
 namespace {
 
 PyObject* instruction_sets(PyObject*, PyObject*) {
-#if defined(__x86_64__)
+#ifdef FENPDE_AVX
   const bool v3 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
   const bool v4 = v3 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                   __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");

@@ -1,4 +1,5 @@
 // Each binding makes views of its arrays, releases the GIL and computes.
+#include <pthread.h>
 #include <pybind11/complex.h>
 #include <pybind11/eigen.h>
 #include <pybind11/pybind11.h>
@@ -17,7 +18,7 @@ using Released = py::call_guard<py::gil_scoped_release>;
 
 MatrixView view(const Array& array) {
   constexpr Index kSize = sizeof(double);
-  if (array.ndim() != 2 || array.strides(0) % kSize || array.strides(1) % kSize)
+  if (array.ndim() != 2 || !(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_))
     throw std::invalid_argument("an aligned two-dimensional array is needed");
   return {array.data(),
           array.shape(0),
@@ -29,7 +30,12 @@ Tile tile(Array& array) {
   return {array.mutable_data(), array.shape(0), array.shape(1), array.shape(1)};
 }
 
+// Python handles signals on this thread alone. The others keep away from the GIL, since a daemon
+// thread that asks for it during shutdown is unwound through our frames, which aborts the process.
+unsigned long main_thread = 0;
+
 void raise_pending_signal() {
+  if (PyThread_get_thread_ident() != main_thread) return;
   const py::gil_scoped_acquire held;
   if (PyErr_CheckSignals() != 0) throw py::error_already_set();
 }
@@ -38,9 +44,9 @@ Array evaluate_runs(const std::vector<std::tuple<Index, Index, BlockPtr, Array>>
                     const Array& points, const IntMatrix& orders, Index sums) {
   std::vector<Run> runs;
   for (const auto& [begin, end, block, weights] : given)
-    runs.push_back({{begin, end - begin}, block, view(weights)});
+    runs.push_back({{begin, checked_size(end) - checked_size(begin)}, block, view(weights)});
   const MatrixView where = view(points);
-  Array result({orders.rows() * sums, where.rows()});
+  Array result({orders.rows() * checked_size(sums), where.rows()});
   const Tile out = tile(result);
   {
     const py::gil_scoped_release released;
@@ -53,6 +59,8 @@ Array evaluate_runs(const std::vector<std::tuple<Index, Index, BlockPtr, Array>>
 // Independent fronts of an elimination tree. A front that outweighs the rest takes every thread.
 std::vector<std::unique_ptr<Factor>> factor_fronts(
     const std::vector<std::pair<const Source*, Index>>& fronts, double ridge) {
+  for (const auto& front : fronts)
+    if (!front.first) throw std::invalid_argument("a front has no matrix");
   const auto cost = [&](std::size_t i) {
     return std::pow(static_cast<double>(fronts[i].first->columns), 2) * fronts[i].first->rows;
   };
@@ -106,6 +114,7 @@ void bind_sources(py::module_& m) {
           py::arg("row"), py::arg("column"), py::arg("values").noconvert(), py::keep_alive<1, 4>())
       .def("place_features", [](Mosaic& mosaic, Index row, Index column, BlockPtr block,
                                 const Array& points, const Array& coefficients, IntMatrix orders) {
+        if (!block) throw std::invalid_argument("a block is missing");
         Terms terms{view(points), view(coefficients), std::move(orders)};
         block->check(terms.points.cols(), terms.orders);
         const Index rows = terms.points.rows();
@@ -141,6 +150,9 @@ void bind_factor(py::module_& m) {
 }  // namespace
 
 PYBIND11_MODULE(FENPDE_MODULE, m) {
+  main_thread =
+      py::module_::import("threading").attr("main_thread")().attr("ident").cast<unsigned long>();
+  pthread_atfork(nullptr, nullptr, [] { main_thread = PyThread_get_thread_ident(); });
   set_interrupt_hook(raise_pending_signal);
   m.def("thread_count", &thread_count);
   m.def("set_thread_count", &set_thread_count);

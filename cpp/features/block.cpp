@@ -6,6 +6,11 @@
 namespace fenpde {
 namespace {
 
+const Block& present(const BlockPtr& block) {
+  if (!block) throw std::invalid_argument("a block is missing");
+  return *block;
+}
+
 class Joined : public Block {
  public:
   Joined(std::vector<BlockPtr> blocks, Index total)
@@ -24,12 +29,12 @@ class Joined : public Block {
 
   void add_sums(const Matrix& points, const IntMatrix& orders, MatrixView weights,
                 Tile out) const override {
-    const double* first = weights.data();
+    Index first = 0;
     for (const BlockPtr& block : blocks_) {
-      const MatrixView own(first, block->size, weights.cols(),
-                           {weights.outerStride(), weights.innerStride()});
+      const MatrixView own(weights.data() + first * weights.outerStride(), block->size,
+                           weights.cols(), {weights.outerStride(), weights.innerStride()});
       block->add_sums(points, orders, own, out);
-      first += block->size * weights.outerStride();
+      first += block->size;
     }
   }
 
@@ -93,12 +98,13 @@ void Block::add_sums(const Matrix& points, const IntMatrix& orders, MatrixView w
 void Block::check(Index point_dimension, const IntMatrix& orders) const {
   if (point_dimension != dimension || orders.cols() != dimension)
     throw std::invalid_argument("the points, derivatives and features differ in dimension");
-  if ((orders.array() < 0).any() || (orders.rowwise().sum().array() > kMaxOrder).any())
+  if ((orders.array() < 0).any() ||
+      (orders.cast<Index>().rowwise().sum().array() > kMaxOrder).any())
     throw std::invalid_argument("a derivative's order is out of range");
 }
 
 BlockPtr product_block(BlockPtr left, BlockPtr right, Index axis) {
-  if (left->dimension != right->dimension || axis < 0 || axis >= left->dimension)
+  if (present(left).dimension != present(right).dimension || axis < 0 || axis >= left->dimension)
     throw std::invalid_argument("the factors of a product differ in dimension");
   return std::make_shared<Product>(left, right, axis);
 }
@@ -107,7 +113,7 @@ BlockPtr joined_block(std::vector<BlockPtr> blocks) {
   if (blocks.empty()) throw std::invalid_argument("there is no block to join");
   Index total = 0;
   for (const BlockPtr& block : blocks) {
-    if (block->dimension != blocks.front()->dimension)
+    if (present(block).dimension != blocks.front()->dimension)
       throw std::invalid_argument("joined blocks differ in dimension");
     total += block->size;
   }
@@ -117,12 +123,14 @@ BlockPtr joined_block(std::vector<BlockPtr> blocks) {
 void evaluate(const std::vector<Run>& runs, MatrixView points, const IntMatrix& orders, Tile out) {
   constexpr Index kPoints = 240;
   std::vector<std::pair<const Run*, Range>> tasks;
-  Index work = 0;
+  Index work = 0, covered = 0;
   for (const Run& run : runs) {
-    run.block->check(points.cols(), orders);
-    if (run.points.begin < 0 || run.points.end() > points.rows() ||
-        run.weights.rows() != run.block->size || run.weights.cols() * orders.rows() != out.rows)
-      throw std::invalid_argument("a run does not match its points or weights");
+    present(run.block).check(points.cols(), orders);
+    if (!run.points.lies_within(points.rows()) || run.points.begin < covered)
+      throw std::invalid_argument("the runs overlap, or lie outside the points");
+    covered = run.points.end();
+    if (run.weights.rows() != run.block->size || run.weights.cols() * orders.rows() != out.rows)
+      throw std::invalid_argument("a run does not match its weights");
     for (Index part = 0; part < ceil_div(run.points.size, kPoints); ++part)
       tasks.emplace_back(&run, run.points.part(part, kPoints));
     work += run.points.size * run.block->size;

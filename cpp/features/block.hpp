@@ -27,7 +27,7 @@ struct Terms {
 class Block {
  public:
   Block(Index column_count, Index dimension_count)
-      : size(column_count), dimension(dimension_count) {}
+      : size(checked_size(column_count)), dimension(dimension_count) {}
   virtual ~Block() = default;
 
   // Adds the given rows of the operator, applied to the given features, to `out`.
@@ -75,6 +75,7 @@ struct Run {
 };
 
 // Adds every run's sums to `out`, laid out as in Block::add_sums. Forms no matrix.
+// The runs come in order and do not overlap, so that no two threads add to one entry.
 void evaluate(const std::vector<Run>& runs, MatrixView points, const IntMatrix& orders, Tile out);
 
 }  // namespace fenpde

@@ -63,6 +63,7 @@ constexpr auto kTrigSeries = [] {
 }();
 
 // cos z + i sin z. Reducing by π, not π/2, leaves only a shared sign to restore.
+// The error is at most that of rounding z. Past 1e15, where z has no phase left, it is unbounded.
 EIGEN_ALWAYS_INLINE ComplexLanes unit_circle(const Lanes& z) {
   constexpr double kRounder = 0x1.8p52;  // adding it rounds to the nearest integer
   constexpr double kPiHigh = 0x1.921fb544p1, kPiLow = 0x1.0b4611a626331p-33;

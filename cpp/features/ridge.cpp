@@ -1,4 +1,6 @@
 // Features σ(w·x + b), whose derivatives are ∂^α σ = w^α σ^(|α|).
+#include <cmath>
+#include <limits>
 #include <stdexcept>
 
 #include "features/jet.hpp"
@@ -56,7 +58,7 @@ class Activated : public Ridge {
         monomials(terms.orders, columns, [](int order) { return std::tgamma(order + 1); });
     for (Index i = 0; i < rows.size; ++i)
       for (Index j = 0; j < columns.size; j += kLaneCount) {
-        const Lanes z = argument(&terms.points(rows.begin + i, 0), columns.begin + j);
+        const Lanes z = argument(terms.points.row(rows.begin + i).data(), columns.begin + j);
         const Jet sigma = apply_(Jet::variable(z, highest), shape_.data());
         Lanes sum = Lanes::Zero();
         for (Index k = 0; k < totals.size(); ++k)
@@ -93,7 +95,7 @@ class Fourier : public Ridge {
         for (Index k : by_parity[0]) symbol.real += coefficients[k] * load_lanes(&powers(k, j));
         for (Index k : by_parity[1]) symbol.imag += coefficients[k] * load_lanes(&powers(k, j));
         const ComplexLanes value =
-            symbol * unit_circle(argument(&terms.points(rows.begin + i, 0), first + j));
+            symbol * unit_circle(argument(terms.points.row(rows.begin + i).data(), first + j));
         if constexpr (kColumns == 2)
           value.add_interleaved(2 * (first + j) - columns.begin, columns.size, out.row(i));
         else
@@ -154,6 +156,17 @@ class Fourier : public Ridge {
   }
 };
 
+void check_shape(const std::string& activation, const Shape& shape) {
+  static const std::map<std::string, Shape> known = activation_shapes();
+  if (!known.count(activation)) throw std::invalid_argument("unknown activation");
+  for (const auto& [name, value] : shape) {
+    // The degree n counts a loop that nothing can interrupt.
+    const double most = name == "n" ? 100 : std::numeric_limits<double>::max();
+    if (!known.at(activation).count(name) || !(value > 0 && value <= most))
+      throw std::invalid_argument("the shape parameter " + name + " is unknown or out of range");
+  }
+}
+
 }  // namespace
 
 std::map<std::string, Shape> activation_shapes() {
@@ -166,13 +179,13 @@ BlockPtr ridge_block(const std::string& activation, const Shape& shape, const Ma
                      const Vector& phases, const Vector& centre) {
   if (frequencies.rows() != phases.size() || frequencies.cols() != centre.size())
     throw std::invalid_argument("the frequencies, phases and centre do not match");
+  check_shape(activation, shape);
   if (activation == "cos")
     return std::make_shared<Fourier<true, false>>(frequencies, phases, centre);
   if (activation == "sin")
     return std::make_shared<Fourier<false, true>>(frequencies, phases, centre);
   if (activation == "cos_sin")
     return std::make_shared<Fourier<true, true>>(frequencies, phases, centre);
-  if (!activations().count(activation)) throw std::invalid_argument("unknown activation");
   return std::make_shared<Activated>(activations().at(activation), shape, frequencies, phases,
                                      centre);
 }

@@ -1,6 +1,7 @@
 #include "qr/factor.hpp"
 
 #include <atomic>
+#include <cmath>
 #include <stdexcept>
 #include <thread>
 
@@ -31,9 +32,12 @@ Factor::Factor(const Source& a, const Source* b, FactorOptions options)
       streamed_(options.chunk > 0 && options.chunk < a.rows) {
   if (pivots_ < 0 || pivots_ > columns_ || (b && b->rows != rows_))
     throw std::invalid_argument("the matrix, its pivots and its right sides do not match");
+  if (options.chunk < 0 || !std::isfinite(options.ridge) || options.ridge < 0 ||
+      !(options.floor >= 0))
+    throw std::invalid_argument("the ridge, the chunk or the floor is out of range");
   const Index chunks = streamed_ ? ceil_div(rows_, options.chunk) : 1;
   options.chunk = ceil_div(rows_, chunks);
-  if (streamed_ || !b || pivots_ < columns_) options.floor = 0;
+  if (streamed_ || !b || b->columns == 0 || pivots_ < columns_) options.floor = 0;
 
   const Range padded{0, round_up(columns_, kStrip)};
   const Index width = panel_width(columns_), sides = b ? b->columns : 0;
@@ -97,7 +101,7 @@ void Factor::fold(const Source& a, Range chunk, FactorOptions options, Tile top,
     }
     ready = j + 1;
   };
-  parallel_for(wanted, process, chunk.size * columns_ * columns_ > 1'000'000);
+  parallel_for(wanted, process, 1.0 * chunk.size * columns_ * columns_ > 1e6);
   panels_.resize(wanted);
 }
 

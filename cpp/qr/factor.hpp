@@ -24,9 +24,7 @@ class Factor {
   // Factors [diag(ridge); a], and projects the right sides `b` on the way.
   Factor(const Source& a, const Source* b, FactorOptions options);
 
-  Index rows() const { return rows_; }
-  Index columns() const { return columns_; }
-  Index pivots() const { return pivots_; }
+  // All the columns, or those before an early stop.
   Index used_columns() const;
 
   // The leading rows of Qᵀ b, one per column: for the constructor's b, or for another.

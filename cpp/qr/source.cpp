@@ -32,8 +32,7 @@ void Source::assemble(Tile out) const {
 }
 
 void Mosaic::place(Range row_range, Range column_range, Painter painter) {
-  if (row_range.begin < 0 || row_range.end() > rows || column_range.begin < 0 ||
-      column_range.end() > columns)
+  if (!row_range.lies_within(rows) || !column_range.lies_within(columns))
     throw std::invalid_argument("a piece lies outside its matrix");
   pieces_.push_back({row_range, column_range, std::move(painter)});
 }
@@ -61,12 +60,12 @@ void Mosaic::add_to(Range row_range, Range column_range, Tile out) const {
 }
 
 Sketch::Sketch(const Source& original, Index kept, Index sketched, std::uint64_t seed)
-    : Source(kept + sketched, original.columns),
+    : Source(checked_size(kept) + checked_size(sketched), original.columns),
       original_(original),
       kept_(kept),
       seed_(scramble(seed + 1)) {
-  if (kept < 0 || kept > original.rows || sketched < 4)
-    throw std::invalid_argument("a sketch needs at least four rows of its own");
+  if (kept > original.rows) throw std::invalid_argument("a sketch keeps more rows than there are");
+  if (sketched < 4) throw std::invalid_argument("a sketch needs at least four rows of its own");
 }
 
 void Sketch::add_to(Range row_range, Range column_range, Tile out) const {

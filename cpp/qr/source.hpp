@@ -11,7 +11,8 @@ namespace fenpde {
 
 class Source {
  public:
-  Source(Index row_count, Index column_count) : rows(row_count), columns(column_count) {}
+  Source(Index row_count, Index column_count)
+      : rows(checked_size(row_count)), columns(checked_size(column_count)) {}
   virtual ~Source() = default;
 
   // Adds the given entries to the top left of `out`. Safe to call from several threads.
