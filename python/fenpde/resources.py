@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import resource
 from pathlib import Path
 
 from fenpde._native import core
@@ -10,10 +12,14 @@ from fenpde.arrays import as_count
 from fenpde.errors import ProblemError
 
 _MOST_THREADS = 1024
+_CONTAINER_LIMITS = (  # under cgroup versions 2 and 1
+    Path("/sys/fs/cgroup/memory.max"),
+    Path("/sys/fs/cgroup/memory/memory.limit_in_bytes"),
+)
 
 
 def get_threads() -> int:
-    """How many threads the core uses."""
+    """How many threads the core uses. In a forked child that is always one."""
     return core.thread_count()
 
 
@@ -25,11 +31,15 @@ def set_threads(count: int) -> None:
 
 
 def total_memory() -> int:
-    """The bytes that this process may use: the machine's, or its container's if that is less."""
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    container = Path("/sys/fs/cgroup/memory.max")
-    limit = container.read_text().strip() if container.exists() else ""
-    return min(physical, int(limit)) if limit.isdigit() else physical
+    """The bytes that this process may use: the machine's, its container's or its `ulimit -v`."""
+    limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
+            limits.append(int(path.read_text()))
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if address_space != resource.RLIM_INFINITY:
+        limits.append(address_space)
+    return min(limits)
 
 
 def require_memory(needed: float, what: str, remedy: str) -> None:

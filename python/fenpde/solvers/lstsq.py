@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fenpde._native import core
-from fenpde.arrays import Floats, Numbers, as_numbers
+from fenpde.arrays import Floats, Integers, Numbers, as_numbers
 from fenpde.errors import ProblemError
 from fenpde.resources import require_memory
 
@@ -29,27 +29,37 @@ def triangle(values: Floats) -> Floats:
     return core.factor_fronts([(dense(values), 0)], 0.0)[0].remainder()
 
 
-def _column_scales(matrix: Floats) -> Floats:
-    """Powers of two that keep squares in range, or ones if a glance shows no need."""
+def _rescaled(matrix: Floats) -> tuple[Floats, Integers]:
+    """Columns whose squares stay in range, and the powers of two that they were divided by."""
     squares = np.einsum("ij,ij->j", matrix, matrix)
     if ((squares > 1e-200) & (squares < 1e200)).all():
-        return np.ones(len(squares))
-    return np.ldexp(1.0, -np.frexp(np.abs(matrix).max(axis=0))[1].clip(-1000, 1000))
+        return matrix, np.zeros(len(squares), np.int64)
+    exponents = np.frexp(np.abs(matrix).max(axis=0))[1]
+    return np.ldexp(matrix, -exponents), exponents.astype(np.int64)
 
 
 def _real_lstsq(a: Floats, b: Floats) -> Floats:
-    scales = _column_scales(a)
-    if (scales != 1).any():
-        a = a * scales
-    factor = core.Factor(dense(a), dense(b), RIDGE, STREAMED_ROWS, 0.0)
-    return factor.solve(factor.projected()) * scales[:, None]
+    columns = a.shape[1]
+    require_memory(
+        4.0 * columns * (columns + 2 * min(len(a), STREAMED_ROWS) + 6 * b.shape[1]),
+        f"a triangle of {columns} real columns",
+        "use fewer columns",
+    )
+    with np.errstate(over="ignore", under="ignore"):
+        (a, a_exponents), (b, b_exponents) = _rescaled(a), _rescaled(b)
+        factor = core.Factor(dense(a), dense(b), RIDGE, STREAMED_ROWS, 0.0)
+        x: Floats = np.ldexp(factor.solve(factor.projected()), b_exponents - a_exponents[:, None])
+    if not np.isfinite(x).all():
+        raise ProblemError("the solution is too large for double precision; rescale a or b")
+    return x
 
 
 def lstsq(a: Any, b: Any) -> Numbers:
     """The x that minimises ‖a x - b‖, for a vector b or each column of a matrix b.
 
     `a` may be rank-deficient: nothing is truncated, and a ridge of 1e-15 of each column's norm
-    keeps x bounded.
+    keeps x bounded. It is then not the x of least norm, and is huge if b is far from the range of
+    `a`; for that case use a truncated SVD, such as `numpy.linalg.lstsq`.
     """
     matrix, sides = as_numbers(a, "a", copy=False), as_numbers(b, "b", copy=False)
     if matrix.ndim != 2 or 0 in matrix.shape:
@@ -57,12 +67,14 @@ def lstsq(a: Any, b: Any) -> Numbers:
     rows, columns = matrix.shape
     if sides.ndim not in (1, 2) or len(sides) != rows:
         raise ProblemError(f"b must have shape ({rows},) or ({rows}, k), not {sides.shape}")
-    require_memory(4.0 * columns**2, f"a triangle of {columns} columns", "use fewer columns")
     block = sides.reshape(rows, sides.size // rows)
-    if np.iscomplexobj(matrix) or np.iscomplexobj(block):
+    if np.iscomplexobj(matrix):
         parts = np.block([[matrix.real, -matrix.imag], [matrix.imag, matrix.real]])
         stacked = _real_lstsq(parts, np.vstack([block.real, block.imag]))
         solution: Numbers = stacked[:columns] + 1j * stacked[columns:]
+    elif np.iscomplexobj(block):
+        real, imag = np.hsplit(_real_lstsq(matrix, np.hstack([block.real, block.imag])), 2)
+        solution = real + 1j * imag
     else:
         solution = _real_lstsq(matrix, block)
     return solution.reshape(columns, *sides.shape[1:])
