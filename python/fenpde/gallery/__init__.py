@@ -13,11 +13,22 @@ from fenpde.gallery.paper import (
     poisson_nd,
     wave,
 )
+from fenpde.gallery.related import (
+    convection,
+    discontinuous_fit,
+    four_frequencies,
+    reaction,
+    seismic_wavefield,
+    string_vibration,
+)
 
 __all__ = [
     "Example",
     "burgers_front",
+    "convection",
     "diffusion",
+    "discontinuous_fit",
+    "four_frequencies",
     "function_fit",
     "heat",
     "helmholtz",
@@ -25,5 +36,8 @@ __all__ = [
     "nonlinear_helmholtz",
     "oscillating_poisson",
     "poisson_nd",
+    "reaction",
+    "seismic_wavefield",
+    "string_vibration",
     "wave",
 ]
