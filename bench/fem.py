@@ -115,6 +115,14 @@ def _forms(case: Elliptic, space, bonus: int):
     return matrix.Assemble(), load.Assemble()
 
 
+def _values(u, points):
+    """NaN where a curved wall of low order cuts a point off."""
+    located = u.space.mesh(*np.ascontiguousarray(points.T, float))
+    values, inside = np.full(len(points), np.nan), located["nr"] >= 0
+    values[inside] = u(located[inside]).ravel()
+    return values
+
+
 def solve(case: Elliptic, settings: Settings):
     """Meshes, assembles and solves. Returns a function of an array of points, a row for each."""
     ng.ngsglobals.msg_level = 0
@@ -135,4 +143,4 @@ def solve(case: Elliptic, settings: Settings):
         u.vec.data += inverse * (load.vec - matrix.mat * u.vec).Evaluate()
         u.vec.data += matrix.harmonic_extension * u.vec
         u.vec.data += matrix.inner_solve * load.vec
-    return lambda points: u(mesh(*np.ascontiguousarray(points.T, float))).ravel()
+    return functools.partial(_values, u)
