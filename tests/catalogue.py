@@ -81,7 +81,9 @@ def electrodes():
         on(gap.face(x, 0), Eq(1.64 * p.diff(x), 0.02 * sp.sinh(38.9 * p))),
         on(gap.face(x, 0.1), Eq(1.64 * p.diff(x), -2e-4 * sp.sinh(38.9 * (p + 0.5)))),
     )
-    return Case(problem, worst(pinned(p, [0], -0.1342643745), pinned(p, [0.1], -0.2473515351)), 5e-10)
+    return Case(
+        problem, worst(pinned(p, [0], -0.1342643745), pinned(p, [0.1], -0.2473515351)), 5e-10
+    )
 
 
 def bratu_line():
@@ -199,7 +201,9 @@ def clamped_plate():
 
 def helmholtz_ball():
     ball = fp.Ball({x: 0, y: 0, z: 0}, radius=1)
-    return dirichlet(ball, lambda u: laplacian(u, x, y, z) + u, sin(2 * x) * exp(y) * cos(z + x * y))
+    return dirichlet(
+        ball, lambda u: laplacian(u, x, y, z) + u, sin(2 * x) * exp(y) * cos(z + x * y)
+    )
 
 
 def viscous_burgers():
@@ -311,7 +315,9 @@ def driven_beam():
 def short_waves(half_waves=48):
     k = half_waves * pi
     # A resonant k would leave the solution undetermined, and 48² is no sum of two squares.
-    return dirichlet(unit_square(), lambda u: laplacian(u, x, y) + k**2 * u, sin(k * x) * sin(k * y))
+    return dirichlet(
+        unit_square(), lambda u: laplacian(u, x, y) + k**2 * u, sin(k * x) * sin(k * y)
+    )
 
 
 def driven_cavity(reynolds=100):
@@ -367,7 +373,9 @@ def korteweg_de_vries():
             return -0.5j * k * np.fft.rfft(field(time, modes) ** 2) * np.exp(-0.0025j * k**3 * time)
 
         times, start = np.linspace(0, 1, 21), np.fft.rfft(np.cos(np.pi * xs))
-        run = scipy.integrate.solve_ivp(rate, (0, 1), start, "DOP853", times, rtol=1e-11, atol=1e-10)
+        run = scipy.integrate.solve_ivp(
+            rate, (0, 1), start, "DOP853", times, rtol=1e-11, atol=1e-10
+        )
         exact = np.array([field(*pair) for pair in zip(times, run.y.T, strict=True)])
         return np.abs(solution(xs, times[:, None]) - exact).max() / np.abs(exact).max()
 

@@ -4,15 +4,20 @@ from fenpde import gallery
 from fenpde.errors import AccuracyError, Error, IllPosedError, ProblemError
 from fenpde.features.network import Features
 from fenpde.geometry import Ball, Box, Implicit, Points, Polygon, Time, interface
+from fenpde.learning import LearntOperator, learn
 from fenpde.problem.callables import function
 from fenpde.problem.operators import dn, laplacian, normal
 from fenpde.problem.statement import Problem, measured, on
 from fenpde.resources import get_threads, set_threads
 from fenpde.solution import Solution
+from fenpde.solvers.eigen import eigen
+from fenpde.solvers.fit import fit
 from fenpde.solvers.lstsq import lstsq
+from fenpde.solvers.operator import operator
 from fenpde.solvers.points import Grid, Random
 from fenpde.solvers.scan import scan
 from fenpde.solvers.solve import solve
+from fenpde.storage import load
 
 __all__ = [
     "AccuracyError",
@@ -23,6 +28,7 @@ __all__ = [
     "Grid",
     "IllPosedError",
     "Implicit",
+    "LearntOperator",
     "Points",
     "Polygon",
     "Problem",
@@ -31,15 +37,20 @@ __all__ = [
     "Solution",
     "Time",
     "dn",
+    "eigen",
+    "fit",
     "function",
     "gallery",
     "get_threads",
     "interface",
     "laplacian",
+    "learn",
+    "load",
     "lstsq",
     "measured",
     "normal",
     "on",
+    "operator",
     "scan",
     "set_threads",
     "solve",

@@ -140,7 +140,7 @@ class Enrichment:
 
     def wavenumbers(self, points: Floats) -> Floats:
         site = self.site
-        distances = np.maximum(site.distances(points), 1e-3 * self.design.inner)
+        distances = np.maximum(site.distances(points), 1e-14 * self.design.outer)
         stretch = np.linalg.norm(site.character.metric, axis=0)
         return site.widen(self.design.wavenumber / distances[:, None] * stretch)
 

@@ -74,12 +74,14 @@ class Formula:
         present = self.expression.free_symbols
         self._check(present - {*jets.values(), *self._normals.values()})
         keys = sorted(key for key, symbol in jets.items() if symbol in present)
+        self.keys = keys  # the component and the order of each jet
         self.jets = [jets[key] for key in keys]
         self.slots = tuple(
             Slot(component, np.array([order for c, order in keys if c == component]))
             for component in sorted({component for component, _ in keys})
         )
         self.needs_normals = not present.isdisjoint(self._normals.values())
+        self._inputs = present & {*scope.inputs.values()}
         self._value = Program([self.expression])
 
     def _order(self, term: Any) -> tuple[int, ...]:
@@ -128,10 +130,16 @@ class Formula:
     def _slopes(self) -> Program:
         return Program(self.derivatives)
 
-    def _bind(
+    @functools.cached_property
+    def _slopes_use_inputs(self) -> bool:
+        return any(slope.has(*self._inputs) for slope in self.derivatives)
+
+    def bind(
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]
     ) -> dict[Any, Any]:
-        values = {**dict(zip(self.scope.coordinates, points.T, strict=True)), **inputs}
+        """The value of each symbol in the expression."""
+        values = dict(zip(self.scope.coordinates, points.T, strict=True))
+        values.update((symbol, inputs[symbol]) for symbol in self._inputs if inputs)
         values.update(zip(self.jets, jets, strict=True))
         if normals is not None:
             for component, symbol in self._normals.items():
@@ -142,13 +150,14 @@ class Formula:
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]
     ) -> Numbers:
         """The expression, given `jets` of shape (jets, ..., points)."""
-        return self._value(self._bind(points, normals, jets, inputs), jets.shape[1:])[0]
+        return self._value(self.bind(points, normals, jets, inputs), jets.shape[1:])[0]
 
     def slopes(
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]
     ) -> Numbers:
         """The expression's derivative in each jet, in the shape of `jets`."""
-        return np.array(self._slopes(self._bind(points, normals, jets, inputs), jets.shape[1:]))
+        names = self.bind(points, normals, jets, inputs if self._slopes_use_inputs else {})
+        return np.array(self._slopes(names, jets.shape[1:]))
 
 
 def _derivative(term: Any, jet: Any) -> Any:

@@ -46,9 +46,13 @@ class Statement:
     part: Part
     equation: Any
 
-    @property
+    @functools.cached_property
     def label(self) -> str:
         return repr(Part(self.part.region, (self.equation,), self.part.values))
+
+    @functools.cached_property
+    def residual(self) -> Any:
+        return _residual(self.equation)
 
     @property
     def is_interior(self) -> bool:
@@ -66,11 +70,14 @@ class Model:
         parameters: Iterable[Any] = (),
         inputs: Iterable[Any] = (),
         force_complex: bool = False,
+        typical: Mapping[Any, float] | None = None,
     ) -> None:
+        """`typical` gives values of `inputs` at which to examine the coefficients."""
         if not isinstance(problem, Problem):
             raise ProblemError(f"expected a Problem(on(region, equation), ...), not {problem!r}")
         stated = [(part, equation) for part in problem.parts for equation in part.equations]
         given = {name: sp.Dummy() for name in inputs}
+        self.typical_inputs = {d: (typical or {}).get(name, 0.37) for name, d in given.items()}
         self.parameters = tuple(parameters)
         self.functions = _unknown_functions(stated, given)
         self.coordinates = _coordinates(problem, self.functions)
@@ -92,7 +99,7 @@ class Model:
         self.upper = np.max([layout.domain.upper for layout in self.layouts], axis=0)
 
     def _compile(self, part: Part, place: Placed, equation: Any) -> Statement:
-        expression = equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation
+        expression = _residual(equation)
         solid = part.region.solid
         if solid is not None and solid.time in self.coordinates:
             axis = self.coordinates.index(solid.time)
@@ -151,6 +158,10 @@ class Model:
 
     def name_of(self, component: int) -> str:
         return next(str(u) for u, own in self.scope.components.items() if component in own)
+
+
+def _residual(equation: Any) -> Any:
+    return equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation
 
 
 def _unknown_functions(stated: list[tuple[Part, Any]], given: Mapping[Any, Any]) -> tuple[Any, ...]:

@@ -23,7 +23,7 @@ def switches(expression: Any) -> Iterator[Any]:
     for node in expression.atoms(Relational, sp.Function, sp.Max, sp.Min):
         if isinstance(node, Relational):
             yield node
-        elif isinstance(node, sp.Heaviside | sp.Abs | sp.sign | sp.DiracDelta):
+        elif isinstance(node, sp.Heaviside | sp.Abs | sp.sign):
             if not node.args[0].has(sp.I):
                 yield sp.Ge(node.args[0], 0, evaluate=False)
         elif isinstance(node, sp.Max | sp.Min):

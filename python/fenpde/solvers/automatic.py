@@ -51,9 +51,9 @@ def solve_automatically(task: Task, guesses: Mapping[Any, Any], tol: float, seed
         )  # type: ignore[union-attr]
         if not best and search.best and covers and not task.homotopy:
             best = Outcome.of(search.best)
-        solution = best.solution(task, search.solves) if best else None
+        solution = best.solutions(task, search.solves)[0] if best else None
         raise shortfall(reason, tol, solution, best.estimate if best else None) from None
-    return outcome.solution(task, search.solves)
+    return outcome.solutions(task, search.solves)[0]
 
 
 def _first_space(search: Search, guesses: Mapping[Any, Any]) -> Space:

@@ -15,6 +15,8 @@ from fenpde.problem.formula import Slot
 from fenpde.problem.model import Model
 from fenpde.problem.placed import Placed, describe_point
 from fenpde.solvers.equations import Batch, Carry, Equation, Join, Stated
+from fenpde.solvers.loads import PlaneLoad, PointLoad, find_loads
+from fenpde.solvers.materials import require_continuous_coefficients
 from fenpde.solvers.sampling import Sampler
 from fenpde.solvers.sites import Sites, arrange, gather
 from fenpde.solvers.zone import Zone, zones
@@ -43,16 +45,27 @@ class System:
         parts = ("real", "imag") if model.is_complex else (None,)
         self.stated = [Stated(statement, part) for statement in model.statements for part in parts]
         axes = np.eye(len(model.coordinates), dtype=np.int64)
+        loads = list(find_loads(model))
+        self.plane_loads = [load for load in loads if isinstance(load, PlaneLoad)]
+        self.point_loads = [load for load in loads if isinstance(load, PointLoad)]
+        require_continuous_coefficients(model)
+
+        def join(component: int, axis: int, order: int) -> Join:
+            is_last = order == model.orders[component, axis] - 1
+            jumps = [
+                p
+                for p in self.plane_loads
+                if (p.component, p.axis) == (component, axis) and is_last
+            ]
+            return Join(component, order * axes[axis], jumps)
+
         self.joins = {
             (index, axis): [
-                Join(component, order * axes[axis])
-                for component in layout.components
-                for order in range(model.orders[component, axis])
+                join(c, axis, k) for c in layout.components for k in range(model.orders[c, axis])
             ]
             for index, layout in enumerate(model.layouts)
             for axis in layout.axes
         }
-        self.point_loads = []
         for equation in self.stated:
             self._require_inside(equation)
 
@@ -94,6 +107,14 @@ class Collocation:
         for (layout, axis), joins in system.joins.items():
             if joins and (sites := self._join_sites(layout, axis)):
                 self.batches += [Batch(join, sites) for join in joins]
+        for load in system.point_loads:
+            layout = system.homes[load.component][0]
+            samples = [
+                (layout, z, sampler.beside(load.centre, load.axes, z))
+                for z in zones(space.trees[layout])
+            ]
+            if sites := arrange(space, [layout], samples):
+                self.batches.append(Batch(load, sites))
         if window:
             self.batches += self._carry_batches(window)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -32,6 +32,8 @@ class Equation:
     linear = True
     is_interior = False
     is_data = False
+    # The size of a row on a function of unit size, if its terms would misjudge that.
+    size: float | None = None
 
     def residual(self, sites: Sites, jets: Floats, inputs: Inputs) -> Floats:
         raise NotImplementedError
@@ -80,13 +82,13 @@ class Join(Equation):
 
     component: int
     order: Integers
-    jump: Jump | None = None
+    jumps: Sequence[Jump] = ()
 
     def __post_init__(self) -> None:
         self.slots = tuple(Slot(self.component, self.order[None], side) for side in (0, 1))
 
     def residual(self, sites: Sites, jets: Floats, inputs: Inputs) -> Floats:
-        return np.asarray(jets[0] - jets[1] + (self.jump(sites.points) if self.jump else 0))
+        return np.asarray(jets[0] - jets[1] + sum(jump(sites.points) for jump in self.jumps))
 
     def slopes(self, sites: Sites, jets: Floats, inputs: Inputs) -> Floats:
         return np.repeat([[1.0], [-1.0]], len(sites), axis=1)
@@ -101,14 +103,14 @@ class Carry(Equation):
     previous: Field
     # Samples of the previous window's error, which the error estimate carries forward.
     errors: Field
-    jump: Jump | None = None
+    jumps: Sequence[Jump] = ()
 
     def __post_init__(self) -> None:
         self.slots = (Slot(self.component, self.order[None]),)
 
     def residual(self, sites: Sites, jets: Floats, inputs: Inputs) -> Floats:
         if self not in sites.cache:
-            jump = self.jump(sites.points) if self.jump else 0
+            jump = sum(jump(sites.points) for jump in self.jumps)
             sites.cache[self] = sites.jets(self.previous, self.slots)[0] + jump
         return np.asarray(jets[0] - sites.cache[self])
 

@@ -167,7 +167,7 @@ class Explicit(Task):
             current = self.assess(features)
         except Exhausted as reason:
             raise AccuracyError(f"the solve was stopped: {reason}") from None
-        solution = Outcome.of(current).solution(self, solves=1)
+        solution = Outcome.of(current).solutions(self, solves=1)[0]
         if not current.solved.converged and current.solved.misfit < 1e-3:
             raise AccuracyError(
                 "the iteration found no solution; if there is one, pass a guess near it", solution

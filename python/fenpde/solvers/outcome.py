@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 from fenpde.problem.formula import Scope
 from fenpde.solution import Report, Solution
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.equations import Stated
-from fenpde.solvers.task import Task
+from fenpde.solvers.task import Solved, Task
+from fenpde.solvers.zone import Zone, zones
 from fenpde.space.expansion import Expansion, Space
-from fenpde.space.partition import Patch, graft, leaves
+from fenpde.space.partition import graft
 
 
 @dataclass
@@ -21,13 +24,21 @@ class Outcome:
     residuals: Mapping[Stated, float]
     rows: int
     windows: int = 1
+    solved: Solved | None = None
 
     @classmethod
     def of(cls, assessment: Assessment) -> Outcome:
         rows = sum(len(block.batch.sites) for block in assessment.solved.linearised.rows)
-        return cls(assessment.solved.expansion, assessment.estimate, assessment.by_equation, rows)
+        return cls(
+            assessment.solved.expansion,
+            assessment.estimate,
+            assessment.by_equation,
+            rows,
+            solved=assessment.solved,
+        )
 
-    def solution(self, task: Task, solves: int) -> Solution:
+    def solutions(self, task: Task, solves: int) -> list[Solution]:
+        """One for each of the expansion's functions."""
         model = task.system.model
         residuals: dict[str, float] = {}
         for equation, value in self.residuals.items():
@@ -44,12 +55,23 @@ class Outcome:
         )
         scope = Scope(model.coordinates, model.scope.components)
         domains = tuple(layout.domain.solid for layout in model.layouts)
-        return Solution(scope, domains, expansion, self.estimate, report)
+        standard_errors = task.standard_errors(self.solved) if self.solved else {}
+        solutions = []
+        for column in range(expansion.width):
+            own = expansion.select(slice(column, column + 1))
+            solution = Solution(scope, domains, own, self.estimate, report)
+            solution.equations = tuple((s.residual, s.part.region) for s in model.interior)
+            solution.standard_errors = standard_errors
+            solutions.append(solution)
+        return solutions
 
 
 def bare(expansion: Expansion) -> Expansion:
-    """The same functions on plain patches, which do not hold on to collocation points."""
+    """The same functions, on zones that do not hold on to their collocation points."""
     trees = expansion.space.trees
-    plain = {p: Patch(p.lower, p.upper, p.bases) for tree in trees for p in leaves(tree)}
-    space = Space(tuple(graft(tree, plain.__getitem__) for tree in trees), expansion.space.homes)
-    return Expansion(space, {plain[patch]: expansion.weights[patch].copy() for patch in plain})
+    plain = {z: dataclasses.replace(z, samples={}) for tree in trees for z in zones(tree)}
+    space = Space(
+        tuple(graft(tree, lambda z: plain[cast("Zone", z)]) for tree in trees),
+        expansion.space.homes,
+    )
+    return Expansion(space, {plain[zone]: expansion.weights[zone].copy() for zone in plain})

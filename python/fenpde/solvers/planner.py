@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,7 +16,7 @@ from fenpde.solvers.collocation import System, Window
 from fenpde.solvers.survey import Survey
 from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Space
-from fenpde.space.partition import Cut, Tree
+from fenpde.space.partition import Cut, Patch, Tree, graft, leaves
 
 FINEST = 3e-15  # the precision of features that lose nothing but rounding
 
@@ -30,14 +31,16 @@ class Planner:
         """The columns of a zone's waves."""
         return wave_count(degrees, self.precision) * len(self.layouts[layout].components)
 
-    def most_columns(self, layout: int, alone: bool) -> float:
+    def most_columns(self, layout: int, alone: bool, marching: bool = False) -> float:
         """The size past which two zones cost less than one. Joins cost more in more dimensions."""
-        dimension, components = len(self.layouts[layout].axes), len(self.layouts[layout].components)
+        own = self.layouts[layout]
+        dimension, components = len(own.axes), len(own.components)
         if dimension == 1:
             return (120 if alone and components == 1 else 64) * components
-        if dimension == 2:
-            return (2000 if alone else 1100) * components**0.5
-        return (6000 if alone else 3500) * components**0.5 if dimension <= 4 else np.inf
+        if dimension > 4:
+            return np.inf
+        lone, joined, windowed = (1800, 850, 600) if dimension == 2 else (6000, 3500, 3000)
+        return float((windowed if marching else lone if alone else joined) * components**0.5)
 
     def modest_degree(self, layout: int) -> float:
         """A degree at which a zone is cheap, yet a smooth function converges."""
@@ -50,12 +53,30 @@ class Planner:
             degree += 0.5
         return degree
 
-    def window_degree(self, layout: int) -> float:
-        """The degree in time with which a window starts. Tiny problems can afford long ones."""
-        return (2.2 if len(self.layouts[layout].axes) == 1 else 1.2) * self.modest_degree(layout)
-
     def resumed(self, solution: Solution) -> Space | None:
-        return None
+        """Zones like those of an earlier solution of a problem on the same domains, if it has any."""
+        trees = solution.expansion.space.trees
+        same = (
+            solution.scope.coordinates == self.system.model.coordinates
+            and solution.domains == tuple(layout.domain.solid for layout in self.layouts)
+        )
+        planned = all(isinstance(p, Zone) and p.is_regular for tree in trees for p in leaves(tree))
+        if not (same and planned) or self.survey.breaks or self.system.point_loads:
+            return None
+
+        def again(layout: int, zone: Patch) -> Zone:
+            assert isinstance(zone, Zone)
+            earlier = {site.centre.tobytes(): level for site, level in zone.levels.items()}
+            sites = self.survey.sites_near(layout, zone.lower, zone.upper) if earlier else []
+            levels = {
+                s: earlier[s.centre.tobytes()] for s in sites if s.centre.tobytes() in earlier
+            }
+            return self.zone(layout, zone.lower, zone.upper, zone.degrees, levels)
+
+        return Space(
+            tuple(graft(t, functools.partial(again, i)) for i, t in enumerate(trees)),
+            self.system.homes,
+        )
 
     def zone(
         self,
@@ -69,6 +90,7 @@ class Planner:
         directions: Floats | None = None,
     ) -> Zone:
         """`levels` asks for singular features; those that cannot serve this box are left out."""
+        is_regular = frequencies is None
         if frequencies is None:
             frequencies = draw_frequencies(degrees, self.precision, self.rng)
         smooth = waves(frequencies, lower, upper)
@@ -88,9 +110,10 @@ class Planner:
             degrees=degrees,
             wavenumbers=wavenumbers,
             waves=smooth.native.size,
-            oversampling=1.4 if directions is None else 2.0,
+            oversampling=2.0 if directions is not None else 1.5 if len(lower) == 1 else 1.25,
             enrichments=tuple(enrichments),
             before=before,
+            is_regular=is_regular,
             directions=directions,
         )
 
@@ -135,7 +158,8 @@ class Planner:
             if spatial[axis] <= self.modest_degree(layout) or self._is_tiny(layout, lower, upper):
                 return self.zone(layout, lower, upper, np.minimum(degrees, 48))
         else:
-            return self.zone(layout, lower, upper, degrees)
+            sites = self.survey.sites_near(layout, lower, upper) if self.system.point_loads else []
+            return self.zone(layout, lower, upper, degrees, {s: 0 for s in sites if s.is_certain})
         trees = [
             self._first_tree(layout, *box, cuts, window, alone=False)
             for box in self.halves(layout, lower, upper, axis, position)

@@ -23,6 +23,8 @@ class Profile:
     residuals: Floats
     # For each axis, up to one: how much of the residual lies just past that axis's resolution.
     shares: Floats
+    # Near one if the residual varies as fast as the features. A smooth one has leaked in.
+    roughness: float = 1.0
 
     @property
     def peak(self) -> Floats:
@@ -52,22 +54,23 @@ def profiles(assessment: Assessment, marked: Sequence[Zone]) -> dict[Zone, Profi
     }
     groups: dict[tuple[Stated, int], dict[Zone, Floats]] = {}
     for zone, (_, batch, layout, points, values) in worst.items():
-        if np.count_nonzero(zone.degrees) > 1:
+        if zone.degrees.any():
             assert isinstance(batch.equation, Stated)
             # The largest residuals, and a spread of others so that no lone peak decides.
             order = np.argsort(-values)
             picks = np.unique((np.linspace(0, 1, _PROBED_POINTS) ** 3 * len(order) / 2).astype(int))
             groups.setdefault((batch.equation, layout), {})[zone] = points[order[picks]]
     for (equation, layout), centres in groups.items():
-        for zone, shares in _shares(assessment, equation, layout, centres).items():
-            result[zone].shares = shares
+        for zone, curvatures in _curvatures(assessment, equation, layout, centres).items():
+            result[zone].shares = (curvatures / curvatures.max()) ** 1.3
+            result[zone].roughness = min(1.0, float(curvatures.max()))
     return result
 
 
-def _shares(
+def _curvatures(
     assessment: Assessment, equation: Stated, layout: int, centres: dict[Zone, Floats]
 ) -> dict[Zone, Floats]:
-    """Second differences of the residual, over steps that match each axis's degree."""
+    """Second differences of the residual relative to itself, over steps that match each axis's degree."""
     stencils = []
     for zone, points in centres.items():
         angles = np.arccos(np.clip(2 * (points - zone.lower) / zone.size - 1, -1, 1))
@@ -98,5 +101,5 @@ def _shares(
         first += len(points)
         curvature = np.abs(own[:, 1::2] + own[:, 2::2] - 2 * own[:, :1]).sum(axis=(0, 2))
         if 0 < curvature.max() < np.inf:
-            result[zone] = curvature / curvature.max()
+            result[zone] = curvature / (np.abs(own).mean(axis=1).sum())
     return result

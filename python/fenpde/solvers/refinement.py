@@ -20,7 +20,7 @@ from fenpde.space.partition import Cut, Patch, Tree, graft
 
 # A zone's residual leaks into its neighbours at up to about this share.
 _LEAK = 0.03
-_PEAKED = 25.0
+_PEAKED = 18.0
 _SMALLEST = 1e-11  # of the domain's size
 
 
@@ -47,10 +47,73 @@ class Refinement:
     def refined(self) -> Space:
         residuals = {z: r for z, r in self.assessment.by_zone.items() if z.degrees.any()}
         worst = max(residuals.values())
-        threshold = min(max(self.target, _LEAK * worst), 0.5 * worst)
-        marked = profiles(self.assessment, [z for z, r in residuals.items() if r >= threshold])
-        return self._replaced(
-            {zone: self._refine(zone, profile) for zone, profile in marked.items()}
+        threshold = min(max(self.target, 1e-3 * worst), 0.5 * worst)
+        found = profiles(self.assessment, [z for z, r in residuals.items() if r >= threshold])
+        roughness = max(p.roughness for z, p in found.items() if residuals[z] > 0.2 * worst)
+        if roughness < 0.3 and (layers := self._hidden_layers(worst)):
+            return self._replaced(layers)
+        own = {zone: residuals[zone] * profile.roughness**2 for zone, profile in found.items()}
+        worst = max(own.values())
+        marked = [
+            zone
+            for zone, r in own.items()
+            if r >= min(max(self.target, _LEAK * worst), 0.5 * worst)
+        ]
+        return self._replaced({zone: self._refine(zone, found[zone]) for zone in marked})
+
+    def _hidden_layers(self, worst: float) -> dict[Zone, Tree]:
+        """Cuts thin slabs along the walls whose conditions are missed.
+
+        A layer far thinner than the spacing of the points leaves no rough residual. The misfit at
+        its wall is spread smoothly over the whole domain instead.
+        """
+        replacements: dict[Zone, Tree] = {}
+        walls: dict[Zone, dict[tuple[int, bool], None]] = {}
+        for residual, relative in zip(
+            self.assessment.residuals, self.assessment.relative, strict=True
+        ):
+            sites = residual.batch.sites
+            for (begin, end), zone in zip(
+                sites.runs, next(iter(sites.zones.values())), strict=True
+            ):
+                for index in begin + np.flatnonzero(relative[begin:end] > 0.1 * worst):
+                    if sites.normals is not None:
+                        axis = int(np.argmax(np.abs(sites.normals[index])))
+                        if not (self.window and axis == self.window.axis):
+                            walls.setdefault(zone, {})[axis, sites.normals[index, axis] > 0] = None
+        for zone, sides in walls.items():
+            self._require_divisible(zone, [axis for axis, _ in sides], zone.lower)
+            replacements[zone] = self._peeled(zone, zone.lower, zone.upper, list(sides))
+        return replacements
+
+    def _peeled(
+        self, zone: Zone, lower: Floats, upper: Floats, sides: list[tuple[int, bool]]
+    ) -> Tree:
+        layout = self.layout_of[zone]
+        if not sides:
+            return self._cut(layout, lower, upper, zone.degrees, [], None, zone.levels)
+        axis, high = sides[0]
+        position = lower[axis] + (0.9 if high else 0.1) * (upper[axis] - lower[axis])
+        trees = [
+            self._peeled(zone, low, top, [] if (low[axis] >= position) == high else sides[1:])
+            for low, top in self.planner.halves(layout, lower, upper, axis, position)
+        ]
+        return Cut(axis, position, *trees) if len(trees) == 2 else trees[0]
+
+    def _require_divisible(self, zone: Zone, axes: list[int], place: Floats) -> list[int]:
+        """Those of the axes along which the zone is still long enough to cut."""
+        model = self.planner.system.model
+        # Without second derivatives there are no layers, so a thin feature is a shock.
+        smallest = _SMALLEST if model.linear or model.orders.max() > 1 or len(place) == 1 else 1e-4
+        resolution = np.maximum(
+            smallest * (model.upper - model.lower), 1e3 * np.spacing(np.abs(zone.upper))
+        )
+        if divisible := [axis for axis in axes if zone.size[axis] > resolution[axis]]:
+            return divisible
+        raise Exhausted(
+            f"the solution cannot be resolved near {describe_point(model.coordinates, place)}. It may "
+            "be singular there or form a shock, which needs viscosity, or the conditions may "
+            "contradict each other"
         )
 
     def sharpened(self) -> Space:
@@ -106,10 +169,14 @@ class Refinement:
         planner, shares = self.planner, profile.shares
         hopeful, measured = self.needed_growth(zone)
         degrees = self._grown(zone, shares, hopeful)
-        most = planner.most_columns(layout, alone=isinstance(self.space.trees[layout], Zone))
+        alone = isinstance(self.space.trees[layout], Zone)
+        most = planner.most_columns(
+            layout, alone, bool(self.window and not self._spans_all(layout))
+        )
         if not planner.layouts[layout].is_full or most == math.inf:
             return self._rebuilt(zone, degrees)
-        slow = planner.count(layout, zone.degrees * min(measured, 5.0) ** shares) > most
+        needed = planner.count(layout, zone.degrees * min(measured, 5.0) ** shares)
+        slow = needed > most
         levels = self._levels(zone, profile, slow)
         if levels.keys() != zone.levels.keys():
             enriched = self._rebuilt(zone, self._grown(zone, shares, 1.0), levels)
@@ -122,11 +189,7 @@ class Refinement:
                 return raised
             return self._split(zone, profile, zone.levels, profile.contrast > _PEAKED)
         peaked = profile.contrast > _PEAKED
-        if self.window and degrees[self.window.axis] > self._most_in_time(layout):
-            if shares[self.window.axis] > 0.6:
-                raise self._too_long(zone, profile)
-            degrees[self.window.axis] = zone.degrees[self.window.axis]
-        if slow and peaked:
+        if peaked and needed > (1 if zone.before else 2.5) * most:
             return self._split(zone, profile, {}, peaked)
         if planner.count(layout, degrees) > most:
             degrees = self._grown(zone, shares, 1.2)
@@ -134,14 +197,10 @@ class Refinement:
                 return self._split(zone, profile, {}, peaked)
         return self._rebuilt(zone, degrees)
 
-    def _most_in_time(self, layout: int) -> float:
-        """One window may take a high degree in time. Of many, shorter ones cost less."""
+    def _spans_all(self, layout: int) -> bool:
         assert self.window
         domain, axis = self.planner.layouts[layout].domain, self.window.axis
-        whole = self.window.stop - self.window.start == domain.upper[axis] - domain.lower[axis]
-        if whole and isinstance(self.space.trees[layout], Zone):
-            return math.inf
-        return 1.35 * self.planner.window_degree(layout)
+        return bool(self.window.stop - self.window.start == domain.upper[axis] - domain.lower[axis])
 
     def _too_long(self, zone: Zone, profile: Profile) -> WindowTooLong:
         assert self.window
@@ -159,7 +218,9 @@ class Refinement:
         near = np.array([site.is_near(profile.points, zone.lower, zone.upper) for site in sites])
         worst = profile.residuals.max()
         elsewhere = profile.residuals[~near.any(axis=0)].max(initial=0.0)
-        stands_out = slow and (worst > 2.5 * elsewhere or bool(levels))
+        # Slow convergence with the rest of the solution resolved points to a singularity.
+        lingering = zone.before is not None and worst < 1e-3
+        stands_out = slow and (worst > 2 * elsewhere or lingering)
         for site, mask in zip(sites, near, strict=True):
             own = profile.residuals[mask].max(initial=0.0)
             if site in levels:
@@ -175,24 +236,14 @@ class Refinement:
         shares = profile.shares.copy()
         if self.window:
             time = self.window.axis
-            if shares[time] > 0.6 and zone.degrees[time] >= 0.99 * self.planner.modest_degree(
-                layout
+            # Newton's iteration needs a start near the solution, which short windows give.
+            if shares[time] > 0.6 or (
+                self._spans_all(layout) and not self.planner.system.model.linear
             ):
                 raise self._too_long(zone, profile)
             shares[time] = 0
-        domain = self.planner.layouts[layout].domain
-        resolution = np.maximum(
-            _SMALLEST * (domain.upper - domain.lower), 1e3 * np.spacing(np.abs(zone.upper))
-        )
-        axes = [
-            int(a) for a in np.argsort(-shares) if shares[a] >= 0.6 * shares.max() and shares[a] > 0
-        ]
-        axes = [axis for axis in axes if zone.size[axis] > resolution[axis]]
-        if not axes:
-            raise Exhausted(
-                f"the solution cannot be resolved near {describe_point(domain.coordinates, profile.peak)}. "
-                "It may be singular there, or the conditions may contradict each other"
-            )
+        axes = [int(a) for a in np.argsort(-shares) if shares[a] > 0.6 * shares.max()]
+        axes = self._require_divisible(zone, axes, profile.peak)
         axes = axes[: 2 if len(shares) == 2 else 1]
         return self._cut(
             layout,
@@ -223,7 +274,7 @@ class Refinement:
         axis, share = axes[0], 0.5
         if peak is not None:  # grade toward a peak at the edge
             place = (peak[axis] - lower[axis]) / (upper[axis] - lower[axis])
-            share = 0.25 if place < 0.06 else 0.75 if place > 0.94 else 0.5
+            share = 0.25 if place < 0.12 else 0.75 if place > 0.88 else 0.5
         position = planner.survey.clear_cut(layout, lower, upper, axis, share)
         modest = planner.modest_degree(layout)
         trees = []
@@ -231,6 +282,8 @@ class Refinement:
             # A degree is a fixed part for the precision and a part that goes with the length.
             fixed = np.minimum(degrees, modest)
             own = fixed + (degrees - fixed) * ((high - low) / (upper - lower)) ** 0.7
+            if len(own) <= 2:  # a cut was needed, so the least degree is unlikely to do
+                own[axis] = max(own[axis], 1.3 * modest)
             holds_peak = peak is None or low[axis] <= peak[axis] <= high[axis]
             trees.append(
                 self._cut(layout, low, high, own, axes[1:] if holds_peak else [], peak, levels)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -30,7 +31,10 @@ class Rows:
     @functools.cached_property
     def sizes(self) -> dict[int, Floats]:
         """For each component, the row's size on a feature of unit amplitude."""
-        sites, sizes = self.batch.sites, {}
+        equation, sites = self.batch
+        if equation.size is not None:
+            return {equation.slots[0].component: np.full(len(sites), equation.size)}
+        sizes: dict[int, Any] = {}
         for slot, slopes in self.by_slot(np.abs(self.slopes)):
             for order, slope in zip(slot.orders.tolist(), slopes, strict=True):
                 for axis, count in enumerate(order):

@@ -9,13 +9,13 @@ from collections.abc import Callable, Hashable
 import numpy as np
 
 from fenpde.arrays import Floats
-from fenpde.geometry import Cell, Sample, Solid
+from fenpde.geometry import Cell, Sample, Solid, spread
 from fenpde.problem.placed import Placed
 from fenpde.solvers.sites import gather
 from fenpde.solvers.zone import Zone
 
-# Points along a boundary or a join, per degree. Fewer than 1.2 began to cost digits.
-_ACROSS = 1.4
+# Points along a boundary or a join, per degree. Fewer than 1.1 began to cost digits.
+_ACROSS = 1.25
 
 
 class Sampler:
@@ -101,6 +101,21 @@ class Sampler:
             return gather([Sample(domain.sample(cell, self.rng).points), *extra])[0]
 
         return self._remembered(sharing[0], (axis, position, sharing[-1].bases[0]), draw)
+
+    def beside(self, centre: Floats, axes: list[int], zone: Zone) -> Sample:
+        """Points of the zone that are as near to `centre`, along `axes`, as rounding allows."""
+
+        def draw() -> Sample:
+            count = math.ceil(8 * (1 + np.delete(zone.degrees, axes).sum()))
+            points = zone.lower + zone.size * np.sin(np.pi / 2 * spread(count, 1, self.rng)) ** 2
+            reach = 3e-12 * zone.size[axes].max() + 100 * np.spacing(np.abs(centre[axes]).max())
+            directions = self.rng.standard_normal((count, len(axes)))
+            points[:, axes] = (
+                centre[axes] + reach * directions / np.linalg.norm(directions, axis=1)[:, None]
+            )
+            return Sample(points[((points >= zone.lower) & (points <= zone.upper)).all(axis=1)])
+
+        return self._remembered(zone, centre.tobytes(), draw)
 
     def monitor(self, domain: Placed, zone: Zone) -> Sample:
         """Points for measuring a function. They include corners, where errors peak."""

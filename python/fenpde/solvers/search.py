@@ -71,7 +71,11 @@ class Search:
         )
         self.task.budget.show(status)
         if solved.converged:
+            again = self.task.adjust(assessment, self.tol)
             self._keep(assessment)
+            if again:
+                self.best = None
+                return self.attempt(space, solved.expansion)
         return assessment
 
     def _keep(self, assessment: Assessment) -> None:
@@ -92,6 +96,10 @@ class Search:
         while True:
             current = self.attempt(space, guess)
             refinement = Refinement(self.planner, current, self.target(current), self.window)
+            if current.local < 1e-3:
+                self.planner.precision = max(
+                    min(self.planner.precision, 0.3 * refinement.target), FINEST
+                )
             if not current.solved.converged:
                 progress.note_failure(current)
                 space = refinement.refined()

@@ -18,6 +18,7 @@ from fenpde.solvers.automatic import solve_automatically
 from fenpde.solvers.budget import Budget
 from fenpde.solvers.collocation import System
 from fenpde.solvers.explicit import Explicit
+from fenpde.solvers.inverse import Inverse
 from fenpde.solvers.points import Grid, Random
 from fenpde.solvers.starts import checked_guesses
 from fenpde.solvers.task import Task
@@ -66,4 +67,5 @@ def solve(
         guesses = checked_guesses(system.model, guess, constants)
         if features is not None:
             return Explicit(system, points, guesses, seed, budget).solution(features, tol)
-        return solve_automatically(Task(system, budget), guesses, tolerance, seed)
+        task = (Inverse if system.model.has_data else Task)(system, budget)
+        return solve_automatically(task, guesses, tolerance, seed)

@@ -104,7 +104,7 @@ def _is_usable(system: System, start: Field) -> bool:
         formula = equation.statement.formula
         points, normals = equation.statement.place.even_sample(12)
         jets = np.concatenate([start.values(s.component, points, s.orders) for s in formula.slots])
-        inputs = dict.fromkeys(formula.scope.inputs.values(), 1.0)
+        inputs = system.model.typical_inputs
         slopes = equation.real(formula.slopes(points, normals, jets, inputs))
         totals = np.concatenate([slot.orders.sum(axis=1) for slot in formula.slots])
         finite = (

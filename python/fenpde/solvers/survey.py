@@ -21,7 +21,7 @@ from fenpde.solvers.sites import arrange, gather
 from fenpde.solvers.symbols import natural_wavenumbers
 
 # Points at which data that cannot be looked into are checked, by the region's dimension.
-_DENSE = (1, 20_000, 250_000, 250_000)
+_DENSE = (1, 20_000, 160_000, 250_000)
 
 
 class Survey:
@@ -56,6 +56,8 @@ class Survey:
         """The planes, normal to an axis, on which data switch or an equation's region ends."""
         model = self.model
         found: list[list[float]] = [[] for _ in model.coordinates]
+        for load in self.system.plane_loads:
+            found[load.axis].append(load.position)
         for statement in model.statements:
             region = statement.place.region
             if statement.is_interior and region.solid and region.solid.is_box:
@@ -133,7 +135,11 @@ class Survey:
             if len(sample.points) and (batch := self._batch(equation, current.fresh, sample)):
                 current.include(current.measure(batch))
             if thorough and statement in self._opaque:
-                count = _DENSE[min(statement.place.region.dimension, 3)] // current.task.functions
+                count = _DENSE[min(statement.place.region.dimension, 3)]
+                if not statement.formula.expression.has(
+                    Called
+                ):  # an operator's calls must be quick
+                    count //= 8 if current.task.functions == 1 else 40
                 if batch := self._batch(
                     equation, current.fresh, self._even(statement, count + 8, window)
                 ):

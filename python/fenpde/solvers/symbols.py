@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -11,14 +12,15 @@ from fenpde.solvers.collocation import System
 from fenpde.solvers.equations import Stated
 
 
-def coefficients(equation: Stated, points: Floats) -> Iterator[tuple[int, Integers, Floats]]:
+def coefficients(
+    equation: Stated, points: Floats, inputs: Mapping[Any, float]
+) -> Iterator[tuple[int, Integers, Floats]]:
     """Each component's derivative orders and their coefficients, of shape (orders, points).
 
     A nonlinear equation is linearised about a state with no special values.
     """
     formula = equation.statement.formula
     jets = np.full((len(formula.jets), 1, len(points)), 0.37)
-    inputs = dict.fromkeys(formula.scope.inputs.values(), 0.37)
     slopes = equation.real(formula.slopes(points, None, jets, inputs)[:, 0])
     first = 0
     for slot in equation.slots:
@@ -33,7 +35,7 @@ def operators_on(
     for equation in system.stated:
         if equation.is_interior and any(slot.component == component for slot in equation.slots):
             inside = equation.statement.place.contains(points, 1e-9)
-            for own, orders, values in coefficients(equation, points):
+            for own, orders, values in coefficients(equation, points, system.model.typical_inputs):
                 if own == component:
                     yield orders, np.where(inside, values, 0.0)
 
@@ -64,7 +66,7 @@ def natural_wavenumbers(system: System, points: Floats) -> Floats:
     """Along each axis, the wavenumber of a lone linear equation's undamped waves."""
     model = system.model
     result = np.zeros(len(model.coordinates))
-    if len(model.functions) > 1 or not model.linear or model.scope.inputs:
+    if len(model.functions) > 1 or not model.linear:
         return result
     for orders, values in operators_on(system, 0, points):
         if orders.any(axis=1).all():
@@ -109,7 +111,7 @@ def fixed_values(equation: Stated, points: Floats) -> tuple[int, Floats] | None:
         or not (underived and equation.linear)
     ):
         return None
-    used = [(c, values[0]) for c, _, values in coefficients(equation, points) if values.any()]
+    used = [(c, values[0]) for c, _, values in coefficients(equation, points, {}) if values.any()]
     if len(used) != 1:
         return None
     offsets = formula.value(points, None, np.zeros((len(formula.jets), len(points))), {})

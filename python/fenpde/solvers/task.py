@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from fenpde.solvers.equations import Batch, Inputs, Stated, no_inputs
 from fenpde.solvers.rows import Rows, require_finite
 from fenpde.solvers.scales import Balance, peaks
 from fenpde.space.expansion import Expansion, Field
+
+if TYPE_CHECKING:
+    from fenpde.solvers.assessment import Assessment
 
 _MOST_STEPS = 60
 _LEAST_DAMPING = 1e-3
@@ -97,6 +101,13 @@ class Task:
     def weights(self, rows: Rows, scales: Floats) -> Floats:
         return rows.weights(scales)
 
+    def adjust(self, current: Assessment, tol: float) -> bool:
+        """Changes the task in the light of a solution, and says whether to solve again as it is."""
+        return False
+
+    def standard_errors(self, solved: Solved) -> dict[Any, float]:
+        return {}
+
     def eliminate(
         self, collocation: Collocation, rows: list[Rows], weights: list[Floats], sides: list[Floats]
     ) -> Elimination:
@@ -157,6 +168,7 @@ class Task:
     ) -> Solved:
         model = self.system.model
         current, damping = self._iterate(collocation, guess), 1.0
+        least, idle = np.inf, 0
         for _ in range(_MOST_STEPS):
             linearised, sides = self.linearise(collocation, current.jets, scales)
             target = linearised.solve(sides)
@@ -169,6 +181,14 @@ class Task:
             solved.misfit = self._misfit(linearised, reached, sides, sizes)
             enough = max(0.03 * tol, 0.3 * min(solved.misfit, 1e-2), 1e-15)
             if solved.leftover <= enough and self._is_finite(linearised, reached):
+                return solved
+            idle = 0 if solved.leftover < 0.6 * least else idle + 1
+            least = min(least, solved.leftover)
+            if idle >= (
+                2 if solved.leftover < 30 * solved.misfit else 6 if solved.misfit > 1e-3 else 40
+            ):
+                # Gauss-Newton creeps when the residual is large, and only a finer space cures that.
+                solved.converged = solved.leftover < min(30 * solved.misfit, 0.1)
                 return solved
             step = self._damped_step(collocation, solved, current, reached, sizes, damping)
             if step is None:
@@ -245,7 +265,7 @@ class Task:
         while following:
             reached = self._iterate(collocation, following)
             distance = current.distance(reached.observed, sizes)
-            if not distance < 0.25 * solved.leftover:
+            if not distance < 0.45 * solved.leftover:
                 break
             upcoming = self._following(solved.linearised, reached)
             if not upcoming:

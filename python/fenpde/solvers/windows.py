@@ -13,10 +13,11 @@ from fenpde.solvers.budget import Exhausted, Rounding
 from fenpde.solvers.collocation import Window
 from fenpde.solvers.equations import Carry, Stated
 from fenpde.solvers.outcome import Outcome, bare
+from fenpde.solvers.profile import profiles
 from fenpde.solvers.refinement import WindowTooLong
 from fenpde.solvers.search import Diverged, Search
 from fenpde.solvers.starts import Frozen
-from fenpde.solvers.zone import Zone
+from fenpde.solvers.zone import Zone, all_zones
 from fenpde.space.expansion import Expansion, Field, Space
 from fenpde.space.partition import Cut, Tree, stack
 
@@ -87,18 +88,16 @@ class March:
         cuts: list[float] = []
         errors, sizes = np.zeros(self.model.size), np.zeros(self.model.size)
         residuals: dict[Stated, float] = {}
-        rows, reachable = 0, 1e-14
+        rows, reachable, carried = 0, 1e-14, 0.0
         while time < self.last:
             stop = next(stop for stop in self.stops if stop > time)
             if stop - time > 1.001 * length:
                 stop = time + min(length, (stop - time) / 2)
             window = search.window = Window(axis, time, stop, carries)
             space = self._moved(layout, window) if layout else search.planner.first_space(window)
-            share = (
-                1.0
-                if stop - time == span
-                else min(max(0.3 * math.sqrt((stop - time) / span), 0.01), 0.3)
-            )
+            # Errors that earlier windows have passed on leave less room for this one's.
+            room = 0.4 + 0.5 * (stop - self.first) / span - carried / self.tol
+            share = 1.0 if stop - time == span else min(max(room, 0.02), 0.5)
             tol = max(self.tol * share * strictness, min(reachable, self.tol))
             try:
                 current = search.run(space, guess, tol)
@@ -122,20 +121,19 @@ class March:
             residuals.update(
                 (e, max(v, residuals.get(e, 0.0))) for e, v in outcome.residuals.items()
             )
-            # Random samples add up as the root of their number, and true errors may add up whole.
-            errors = np.maximum(
-                errors, current.errors + current.inherited * len(expansions) ** 0.25
-            )
+            errors = np.maximum(errors, current.errors + current.inherited)
             sizes = np.maximum(
                 sizes, np.where(current.trusted, current.magnitudes, current.references)
             )
             search.floor = np.maximum(search.floor, current.magnitudes * current.trusted)
+            carried = float((current.inherited / sizes).max())
             guess, carries, layout = (
                 Frozen(expansions[-1], axis, stop),
                 self._carries(current, stop),
                 current,
             )
-            length, growth, time = max(length, growth * (stop - time)), min(growth**1.3, 3.0), stop
+            length = max(length, min(growth, self._headroom(current)) * (stop - time))
+            growth, time = min(growth**1.5, 4.0), stop
             cuts.append(stop)
         trees = zip(*(expansion.space.trees for expansion in expansions), strict=True)
         space = Space(tuple(stack(own, axis, cuts[:-1]) for own in trees), search.system.homes)
@@ -162,44 +160,57 @@ class March:
         system = self.search.system
         previous, errors = bare(current.solved.expansion), bare(current.error_samples)
         return [
-            Carry(join.component, join.order, previous, errors, join.jump)
+            Carry(join.component, join.order, previous, errors, join.jumps)
             for layout in range(len(self.model.layouts))
             for join in system.joins[layout, self.axis]
         ]
 
+    def _headroom(self, current: Assessment) -> float:
+        """How much longer a window could be before its degree in time makes a zone too large."""
+        planner, ratios = self.search.planner, [math.inf]
+        for zone, layout in all_zones(current.fresh.space).items():
+            if zone.degrees[self.axis] > 1.3 * planner.modest_degree(layout):
+                most = planner.most_columns(layout, alone=False, marching=True)
+                ratios.append(max(0.9 * most / planner.count(layout, zone.degrees), 1.0))
+        return min(ratios)
+
     def _moved(self, earlier: Assessment, window: Window) -> Space:
         """An earlier window's zones in a new one, made coarser where they were finer than needed."""
         planner, axis = self.search.planner, self.axis
-        spare = 0.03 * self.search.target(earlier)
+        spare = 0.3 * self.search.target(earlier)
+        found = profiles(earlier, list(all_zones(earlier.fresh.space)))
 
         def rebuilt(layout: int, lower: Floats, upper: Floats, degrees: Floats, zone: Zone) -> Zone:
-            lower, upper, degrees = lower.copy(), upper.copy(), degrees.copy()
+            lower, upper = lower.copy(), upper.copy()
             lower[axis], upper[axis] = window.start, window.stop
-            degrees[axis] = planner.window_degree(layout)
             return planner.zone(layout, lower, upper, degrees, zone.levels)
 
+        def coarsened(layout: int, zone: Zone) -> Floats:
+            residual = max(earlier.by_zone[zone] * max(found[zone].roughness, 0.1) ** 2, 1e-16)
+            excess = min(max(math.log(spare / residual) / -math.log(spare), 0), 0.2)
+            idle = 0.06 * (1 - found[zone].shares) ** 2 * (residual < 3 * spare)
+            least = np.minimum(zone.degrees, planner.modest_degree(layout))
+            degrees = np.maximum(zone.degrees * (1 - excess - idle), least)
+            # The part of the degree that goes with the length of the window.
+            stretch = min((window.stop - window.start) / zone.size[axis], 2.0)
+            degrees[axis] += (degrees[axis] - least[axis]) * (stretch**0.7 - 1)
+            return np.asarray(degrees)
+
         def move(layout: int, tree: Tree) -> Tree:
-            modest = planner.modest_degree(layout)
             if isinstance(tree, Zone):
-                excess = math.log(spare / max(earlier.by_zone[tree], 1e-16)) / -math.log(spare)
-                degrees = np.maximum(
-                    tree.degrees * (1 - min(max(excess, 0), 0.2)), np.minimum(tree.degrees, modest)
-                )
-                return rebuilt(layout, tree.lower, tree.upper, degrees, tree)
+                return rebuilt(layout, tree.lower, tree.upper, coarsened(layout, tree), tree)
             assert isinstance(tree, Cut)
             low, high = tree.low, tree.high
-            fixed = (tree.axis, tree.position) in self.search.survey.breaks
+            is_break = (tree.axis, tree.position) in self.search.survey.breaks
             if (
                 isinstance(low, Zone)
                 and isinstance(high, Zone)
-                and not (fixed or low.enrichments or high.enrichments)
+                and not (is_break or low.levels or high.levels)
             ):
-                degrees = np.maximum(low.degrees, high.degrees)
-                if (
-                    degrees[tree.axis] < 1.2 * modest
-                    and max(earlier.by_zone[low], earlier.by_zone[high]) < 3 * spare
-                ):
-                    degrees[tree.axis] *= 1.4
+                degrees = np.maximum(coarsened(layout, low), coarsened(layout, high))
+                idle = max(earlier.by_zone[low], earlier.by_zone[high]) < 3 * spare
+                if idle and degrees[tree.axis] < 1.15 * planner.modest_degree(layout):
+                    degrees[tree.axis] *= 1.5
                     return rebuilt(
                         layout,
                         np.minimum(low.lower, high.lower),

@@ -30,6 +30,7 @@ class Zone(Patch):
     before: tuple[Floats, float] | None = None
     # The only directions, on the unit box, in which the waves vary much, if they are not axes.
     directions: Floats | None = None
+    is_regular: bool = False  # the degrees alone determine the waves
     samples: dict[Any, Sample] = field(default_factory=dict)
 
     @functools.cached_property

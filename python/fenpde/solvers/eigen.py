@@ -1,0 +1,120 @@
+"""Eigenvalues near a target, by shift-and-invert iteration on the adaptive solver's factors."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from fenpde.arrays import Numbers, as_count, as_numbers
+from fenpde.errors import ProblemError
+from fenpde.problem.model import Model
+from fenpde.problem.statement import Problem
+from fenpde.solution import Solution
+from fenpde.solvers.automatic import new_search, shortfall
+from fenpde.solvers.budget import Budget, Exhausted
+from fenpde.solvers.collocation import System
+from fenpde.solvers.modes import ComplexValues, Modes
+from fenpde.solvers.outcome import Outcome
+from fenpde.solvers.solve import as_tolerance
+from fenpde.solvers.starts import starts
+
+_MOST_VALUES = 200
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Eigenvalues, nearest to the target first and repeated by multiplicity, and their modes."""
+
+    values: Numbers
+    # Each has a unit integral of its squared magnitude. Those of one value are orthogonal.
+    modes: tuple[Solution, ...]
+    error_estimate: float
+
+
+def _spectrum(task: Modes, outcome: Outcome, values: Numbers, solves: int, tol: float) -> Spectrum:
+    model, count = task.system.model, task.count
+    expansion = outcome.expansion
+    gram = task.overlaps(expansion)
+    mixing = np.zeros((len(values), count), dtype=gram.dtype)
+    for k in range(count):
+        mixing[k, k] = 1
+        for j in range(k):
+            if abs(values[j] - values[k]) <= 2 * tol * task.scale_of(values[k]):
+                mixing[:, k] -= mixing[:, j] * (mixing[:, j].conj() @ gram @ mixing[:, k])
+        mixing[:, k] /= np.sqrt((mixing[:, k].conj() @ gram @ mixing[:, k]).real)
+    expansion = task.mixed(expansion, mixing * task.phases(task.mixed(expansion, mixing)))
+    values = values[:count]
+    if np.all(np.abs(values.imag) <= tol * np.array([task.scale_of(v) for v in values])):
+        values = values.real
+    modes = dataclasses.replace(outcome, expansion=expansion).solutions(task, solves)
+    for mode, value in zip(modes, values, strict=True):
+        mode.equations = tuple(
+            (e.xreplace(dict.fromkeys(model.scope.inputs, sp.S(value))), r)
+            for e, r in mode.equations
+        )
+    return Spectrum(values, tuple(modes), outcome.estimate)
+
+
+def eigen(
+    problem: Problem,
+    symbol: Any,
+    *,
+    count: int = 1,
+    near: complex = 0,
+    tol: float | None = None,
+    seed: int = 0,
+    time_limit: float | None = None,
+    memory_limit: float | None = None,
+    progress: bool | None = None,
+) -> Spectrum:
+    """The `count` values of `symbol` nearest to `near` at which the problem has a nonzero solution.
+
+    The equations are linear and homogeneous in the unknowns, and linear in `symbol`, which may
+    also stand in conditions. The other arguments are those of `solve`.
+    """
+    if not isinstance(symbol, sp.Symbol):
+        raise ProblemError(f"the eigenvalue must be a SymPy Symbol, not {symbol!r}")
+    if as_count(count, "count") > _MOST_VALUES:
+        raise ProblemError(f"count must be at most {_MOST_VALUES}; for more, move near and repeat")
+    target, tolerance = as_numbers(near, "near"), as_tolerance(tol)
+    if target.ndim:
+        raise ProblemError("near must be a single number")
+    with Budget(time_limit, memory_limit, progress) as budget:
+
+        def attempt(is_complex: bool) -> Spectrum:
+            model = Model(
+                problem,
+                inputs=[symbol],
+                force_complex=is_complex,
+                typical={symbol: target.real.item()},
+            )
+            task = Modes(
+                System(model), budget, int(count), target.item(), as_count(seed, "seed", 0)
+            )
+            search = new_search(task, seed)
+            search.aim_at(tolerance)
+            try:
+                best = search.run(
+                    search.planner.first_space(None), next(starts(task.system, {})), tolerance
+                )
+            except Exhausted as reason:
+                if not search.best:
+                    raise shortfall(reason, tolerance, None, None) from None
+                found = _spectrum(
+                    task,
+                    Outcome.of(search.best),
+                    task.found[search.best.fresh.space],
+                    search.solves,
+                    tolerance,
+                )
+                raise shortfall(reason, tolerance, found, found.error_estimate) from None
+            return _spectrum(task, Outcome.of(best), task.values, search.solves, tolerance)
+
+        try:
+            return attempt(bool(target.imag))
+        except ComplexValues:
+            return attempt(True)

@@ -1,0 +1,229 @@
+"""Problems with measured data, which the solution follows only as far as the equations allow.
+
+The data's rows are weighted down until they no longer pull the equations off by more than the
+tolerance. If a function is then still free to follow the noise, a penalty on its third derivatives
+holds it back, with the strength that generalised cross-validation favours.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fenpde.arrays import Floats, Integers
+from fenpde.problem.formula import Slot
+from fenpde.solvers.assessment import Assessment
+from fenpde.solvers.budget import Budget
+from fenpde.solvers.collocation import Collocation, System
+from fenpde.solvers.equations import Batch, Equation, Inputs, Stated
+from fenpde.solvers.rows import Rows
+from fenpde.solvers.scales import peaks
+from fenpde.solvers.sites import Sites
+from fenpde.solvers.task import Solved, Task
+from fenpde.space.expansion import Field
+
+_STRONGEST, _WEAKEST = 1e-2, 1e-13  # penalties, relative to the data's weight
+_MOST_PROBES = 400
+
+
+@dataclass(eq=False)
+class _Penalty(Equation):
+    component: int
+    order: Integers
+    size: float  # of the derivative, for a function that varies over the whole domain
+    is_data = True
+
+    def __post_init__(self) -> None:
+        self.slots = (Slot(self.component, self.order[None]),)
+
+    def residual(self, sites: Sites, jets: Floats, inputs: Inputs) -> Floats:
+        return np.asarray(jets[0])
+
+    def slopes(self, sites: Sites, jets: Floats, inputs: Inputs) -> Floats:
+        return np.ones((1, len(sites)))
+
+
+class Inverse(Task):
+    def __init__(self, system: System, budget: Budget) -> None:
+        super().__init__(system, budget)
+        model = system.model
+        self._strength, self._penalty = 0.1, 0.0
+        self._scores: dict[float, float] = {}  # by penalty, while the best is being looked for
+        self._chosen_at = math.inf  # the misfit at which the penalty was last chosen
+        data = [s.part for s in model.statements if s.is_data and s.part.values is not None]
+        self._count = sum(len(part.values) for part in data if part.values is not None)
+        # Data with a sigma are weighted by it, on a scale that gives the best of them a size of one.
+        self._unit = min(
+            (
+                float(p.sigma.min() / (np.abs(p.values).max() or 1.0))
+                for p in data
+                if p.sigma is not None and p.values is not None
+            ),
+            default=1.0,
+        )
+        by_order = sorted(
+            model.functions, key=lambda u: model.orders[model.scope.components[u][0]].sum()
+        )
+        self._fields = by_order[: max(len(model.functions) - len(model.interior), 0)]
+        steps, sizes = np.eye(len(model.lower), dtype=np.int64), model.upper - model.lower
+        self._penalties = [
+            _Penalty(component, 3 * steps[axis], (2 / sizes[axis]) ** 3)
+            for unknown in self._fields or model.functions
+            for component in model.scope.components[unknown]
+            for axis in model.layouts[system.homes[component][0]].axes
+        ]
+        if self._fields and any(part.sigma is not None for part in data):
+            self._penalty = _STRONGEST
+
+    def weights(self, rows: Rows, scales: Floats) -> Floats:
+        equation, sites = rows.batch
+        if isinstance(equation, _Penalty):
+            weight = (
+                self._penalty * math.sqrt(self._count / len(sites)) / scales[equation.component]
+            )
+            return np.full(len(sites), self._strength * weight / equation.size)
+        if not (isinstance(equation, Stated) and equation.is_data):
+            return rows.weights(scales)
+        part = equation.statement.part
+        if part.sigma is not None:
+            return self._strength * self._unit / equation.given(sites, part.sigma)
+        size = np.abs(np.asarray(part.values)).max()
+        return np.full(
+            len(sites), self._strength * (1 / size if size else rows.weights(scales).min())
+        )
+
+    def solve(
+        self, collocation: Collocation, guess: Field, scales: Floats | None, tol: float
+    ) -> Solved:
+        self.factors.clear()  # the weights may have changed
+        if self._penalty:
+            homes = self.system.homes
+            collocation.batches += [
+                Batch(p, collocation.monitors[homes[p.component][0]]) for p in self._penalties
+            ]
+        solved = super().solve(collocation, guess, scales, tol)
+        if not solved.converged and self._fields and not self._penalty and not self._scores:
+            self._penalty = _STRONGEST
+            return self.solve(collocation, guess, scales, tol)
+        return solved
+
+    def _misfits(self, solved: Solved) -> list[Floats]:
+        """Each batch's weighted residual at its own points."""
+        linearised = solved.linearised
+        return [
+            self.residual(rows.batch, rows.batch.jets(solved.expansion)) * weights
+            for rows, weights in zip(linearised.rows, linearised.weights, strict=True)
+        ]
+
+    def _measured(self, solved: Solved) -> list[int]:
+        equations = [rows.batch.equation for rows in solved.linearised.rows]
+        return [i for i, e in enumerate(equations) if isinstance(e, Stated) and e.is_data]
+
+    def _respond(
+        self, solved: Solved, noise: Sequence[float], count: int
+    ) -> tuple[Field, float, float]:
+        """The response to noise of the given size in each data set's weighted rows.
+
+        Also the factor on its squares that gives a variance, and the degrees of freedom fitted.
+        """
+        rows, measured = solved.linearised.rows, self._measured(solved)
+        lengths = [len(rows[index].batch.sites) for index in measured]
+        exact = sum(lengths) <= count
+        draws = (
+            np.eye(sum(lengths))
+            if exact
+            else np.random.default_rng(0).choice([-1.0, 1.0], (count, sum(lengths)))
+        )
+        sides = [np.zeros((len(draws), len(block.batch.sites))) for block in rows]
+        for index, level, own in zip(
+            measured, noise, np.split(draws, np.cumsum(lengths)[:-1], axis=1), strict=True
+        ):
+            sides[index] = level * own
+        response, share = solved.linearised.elimination.solve(sides), 1.0 if exact else 1 / count
+        freedom = sum(
+            (
+                rows[i].apply(rows[i].batch.jets(response))
+                * solved.linearised.weights[i]
+                * sides[i]
+            ).sum()
+            / (level**2 or 1.0)
+            for i, level in zip(measured, noise, strict=True)
+        )
+        return response, share, float(freedom) * share
+
+    def adjust(self, current: Assessment, tol: float) -> bool:
+        solved, model = current.solved, self.system.model
+        misfits, measured = self._misfits(solved), self._measured(solved)
+        own = [
+            m * (not rows.batch.equation.is_data)
+            for m, rows in zip(misfits, solved.linearised.rows, strict=True)
+        ]
+        pulled = current.fresh.observe(solved.linearised.elimination.solve(own))
+        pull = float((peaks(model, pulled)[:, 0] / current.references).max())
+        data = np.concatenate([misfits[index][0] for index in measured]) / self._strength
+        misfit = float(np.sqrt(np.mean(data**2)))
+        is_noisy = misfit > max(10 * current.local, 0.1 * tol)
+        if self._scores or (misfit < self._chosen_at / 3 and (self._penalty or is_noisy)):
+            freedom = self._respond(solved, [1.0] * len(measured), 32)[2]
+            constants = len(model.parameters) + (model.orders.sum() if len(model.lower) == 1 else 0)
+            if self._penalty or freedom > 1.5 * constants + 3:
+                return self._next_penalty(misfit, misfit / max(1 - 1.4 * freedom / len(data), 1e-3))
+            self._chosen_at = misfit
+        solved.leftover += pull
+        if (
+            is_noisy
+            and pull > max(0.2 * tol, 0.1 * (current.estimate - pull))
+            and self._strength > 1e-7
+        ):
+            self._strength *= max(math.sqrt(0.03 * tol / pull), 0.03)
+            return True
+        return False
+
+    def _next_penalty(self, misfit: float, score: float) -> bool:
+        """Steps down from the strongest penalty until the score has stopped improving."""
+        self.comparable = False
+        if not self._scores and not self._penalty:
+            self._penalty = _STRONGEST
+            return True
+        self._scores[self._penalty] = score
+        best = min(self._scores, key=self._scores.__getitem__)
+        if self._penalty > max(best / 50, _WEAKEST):
+            self._penalty /= 10
+        else:
+            self._penalty = best if best > _WEAKEST else 0.0
+            self._scores, self._chosen_at = {}, misfit
+        return True
+
+    def standard_errors(self, solved: Solved) -> dict[Any, float]:
+        model = self.system.model
+        if not model.parameters:
+            return {}
+        misfits, measured = self._misfits(solved), self._measured(solved)
+        equations = [solved.linearised.rows[index].batch.equation for index in measured]
+        freedom = self._respond(solved, [1.0] * len(measured), 32)[2]
+        total = sum(misfits[index].size for index in measured)
+        inflation = math.sqrt(total / (total - freedom)) if total > freedom + 0.5 else math.inf
+        given = [isinstance(e, Stated) and e.statement.part.sigma is not None for e in equations]
+        if inflation == math.inf and not all(given):
+            return dict.fromkeys(model.parameters, math.inf)
+        noise = [
+            self._strength * self._unit
+            if known
+            else inflation * float(np.sqrt(np.mean(misfits[index] ** 2)))
+            for index, known in zip(measured, given, strict=True)
+        ]
+        response, share, _ = self._respond(solved, noise, _MOST_PROBES)
+        point, value = model.lower[None], np.zeros((1, len(model.lower)), dtype=np.int64)
+        return {
+            p: math.sqrt(
+                share
+                * sum(
+                    (response.values(c, point, value) ** 2).sum() for c in model.scope.components[p]
+                )
+            )
+            for p in model.parameters
+        }

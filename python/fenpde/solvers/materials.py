@@ -1,0 +1,90 @@
+"""Refuses a jump in the leading coefficient, which does not say what is continuous across it."""
+
+from __future__ import annotations
+
+import itertools
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.errors import ProblemError
+from fenpde.geometry import interface
+from fenpde.numeric import Program
+from fenpde.problem.model import Model, Statement
+from fenpde.problem.placed import Placed, describe_point
+from fenpde.problem.switches import switches
+from fenpde.solvers.loads import INTERFACE_ADVICE
+
+
+def _leading(model: Model, statement: Statement, points: Floats) -> Floats:
+    """The coefficients of the highest derivatives in space, if those are of second order or more."""
+    formula = statement.formula
+    spatial = [c != statement.place.solid.time for c in model.coordinates]
+    totals = np.array([np.sum(order, where=spatial) for _, order in formula.keys])
+    slopes = formula.slopes(
+        points, None, np.full((len(totals), len(points)), 0.37), model.typical_inputs
+    )
+    return np.asarray(slopes[totals == max(totals.max(), 2)])
+
+
+def _refuse_jump(
+    model: Model, statement: Statement, one: Floats, other: Floats, points: Floats
+) -> None:
+    if one.shape == other.shape and one.size:
+        jumps = (np.abs(one - other) > 1e-6 * np.abs(np.concatenate([one, other])).max()).any(
+            axis=0
+        )
+        if jumps.any():
+            raise ProblemError(
+                f"in {statement.label}: the leading coefficient jumps at "
+                f"{describe_point(model.coordinates, points[np.argmax(jumps)])}, which is ambiguous: "
+                f"either the slope or the flux could be continuous. {INTERFACE_ADVICE}"
+            )
+
+
+def _straddling(model: Model, statement: Statement, switch: object) -> tuple[Floats, Floats]:
+    """Pairs of points a rounding error apart, on the two sides of a switch."""
+    program = Program([switch])
+
+    def side(points: Floats) -> Floats:
+        return program(dict(zip(model.coordinates, points.T, strict=True)), len(points))[0]
+
+    points = statement.place.even_sample(8192).points
+    values = side(points)
+    others = points[values != values[0]][:16]
+    one = np.resize(points[values == values[0]], others.shape)
+    for _ in range(50):
+        middle = (one + others) / 2
+        same = (side(middle) == values[0])[:, None]
+        one, others = np.where(same, middle, one), np.where(same, others, middle)
+    inside = statement.place.contains(one)
+    return one[inside], others[inside]
+
+
+def require_continuous_coefficients(model: Model) -> None:
+    for statement in model.interior:
+        spatial = {*model.coordinates} - {statement.place.solid.time}
+        for switch in {s for slope in statement.formula.derivatives for s in switches(slope)}:
+            if switch.free_symbols <= {*model.coordinates} and switch.free_symbols & spatial:
+                one, other = _straddling(model, statement, switch)
+                _refuse_jump(
+                    model,
+                    statement,
+                    _leading(model, statement, one),
+                    _leading(model, statement, other),
+                    one,
+                )
+    for first, second in itertools.combinations(model.interior, 2):
+        if first.place.region != second.place.region and first.formula.keys == second.formula.keys:
+            try:
+                shared = interface(first.place.solid, second.place.solid)
+            except ProblemError:  # they do not meet
+                continue
+            points = Placed(shared, model.coordinates).even_sample(8).points
+            _refuse_jump(
+                model,
+                first,
+                _leading(model, first, points),
+                _leading(model, second, points),
+                points,
+            )
