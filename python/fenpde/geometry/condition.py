@@ -46,10 +46,10 @@ class Condition:
         return [Condition(term, self.coordinates) for term in sp.And.make_args(self.expression)]
 
 
-def bisect(test: Callable[[Floats], Mask], low: Floats, high: Floats) -> Floats:
-    """Where `test` switches in each bracket, to rounding."""
+def bisect(test: Callable[[Floats], Mask], low: Floats, high: Floats, steps: int = 56) -> Floats:
+    """Where `test` switches in each bracket, on the side of `high`; by default to rounding."""
     first = test(low)
-    for _ in range(56 if len(low) else 0):
+    for _ in range(steps if len(low) else 0):
         middle = (low + high) / 2
         same = test(middle) == first
         low, high = np.where(same, middle, low), np.where(same, high, middle)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import copy
 import itertools
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fenpde.arrays import Floats, Integers, Mask
 from fenpde.geometry.condition import Condition, stretches
-from fenpde.geometry.gauss import LADDER, gauss
+from fenpde.geometry.gauss import LADDER, gauss, tip_rule
 from fenpde.geometry.lattice import FEWEST, budget, extended, fill, joined, reparametrised, within
 from fenpde.geometry.piece import Piece, owns
 from fenpde.geometry.region import Cell, Rule, Sample
@@ -166,17 +166,21 @@ class Curve(Piece):
                     spans.append(span)
         return self._merged(spans)
 
-    def crossings(self, axis: int, values: Floats) -> tuple[Integers, Floats]:
-        """Where lines of constant `axis` meet the curve: their indices, the other coordinate."""
-        rows, places = [np.empty(0, np.int64)], [np.empty(0)]
+    def branches(
+        self, axis: int, values: Floats, reach: float
+    ) -> Iterator[tuple[Integers, Floats]]:
+        """The `crossings` of each monotone stretch. Lines within `reach` of an end meet it."""
         for (start, first), (stop, last) in self._monotone:
             least, most = sorted((first[axis], last[axis]))
-            blur = self.blur[axis]
-            hit = np.flatnonzero((values >= least - blur) & (values <= most + blur))
+            hit = np.flatnonzero((values >= least - reach) & (values <= most + reach))
             if len(hit) and least < most:
                 s = self._solve(axis, np.clip(values[hit], least, most), start, stop)
-                rows.append(hit)
-                places.append(self.frame(s)[0][:, 1 - axis])
+                yield hit, self.frame(s)[0][:, 1 - axis]
+
+    def crossings(self, axis: int, values: Floats) -> tuple[Integers, Floats]:
+        """Where lines of constant `axis` meet the curve: their indices, the other coordinate."""
+        nothing = np.empty(0, np.int64), np.empty(0)
+        rows, places = zip(nothing, *self.branches(axis, values, self.blur[axis]), strict=True)
         return np.concatenate(rows), np.concatenate(places)
 
     def _count(self, start: float, stop: float, cell: Cell) -> float:
@@ -214,23 +218,25 @@ class Curve(Piece):
     def _panels(self, start: float, stop: float, order: int, singular: Sequence[Floats]) -> Floats:
         """The parameters and weights of a composite rule on a span, as two rows."""
         length = stop - start
-        marks, centres = [self._joints], []
+        marks, tips = [self._joints], []
         for point in singular:
             s = self.locate(point[None])
             gap = np.hypot(*(self.frame(s)[0][0] - point))
             # Finer steps would put nodes so close to the point that rounding moves them onto it.
             steps = length * LADDER
-            steps = steps[steps > max(gap, 1e-7 * length, 1e6 * self.grain)]
+            steps = steps[steps > max(gap, 1e-7 * length, 1e8 * self.grain)]
             marks += [s, s - steps, s + steps] if gap < length else []
-            centres += [s[0], s[0] + self.period, s[0] - self.period] if gap < length else []
+            if gap < 1e-9 * length and len(steps) > 2:
+                tips += [s[0], s[0] + self.period, s[0] - self.period]
         edges = self.between(np.concatenate(marks), start, stop)
-        touches = (np.abs(edges[:, None] - centres) <= 4 * self.grain).any(axis=1)
-        rooted = touches[:-1] | touches[1:]
-        starts, stops = edges[:-1], edges[1:]
-        rule = np.array(gauss(starts[rooted], stops[rooted], order, rooted=True))
-        clear = [np.repeat(end[rooted], order) for end in (starts + self.grain, stops - self.grain)]
-        rule[0] = np.clip(rule[0], *clear)
-        return np.concatenate([rule, gauss(starts[~rooted], stops[~rooted], order)], axis=1)
+        at_tip = (np.abs(edges[:, None] - tips) <= 4 * self.grain).any(axis=1)
+        plain = at_tip[:-1] == at_tip[1:]
+        rules = [np.array(gauss(edges[:-1][plain], edges[1:][plain], order))]
+        for panel in np.flatnonzero(~plain):
+            tip, far = edges[panel : panel + 2][:: 1 if at_tip[panel] else -1]
+            nodes, weights = tip_rule()
+            rules.append(np.array([tip + (far - tip) * nodes, abs(far - tip) * weights]))
+        return np.concatenate(rules, axis=1)
 
     def where(self, condition: Condition) -> list[Piece]:
         return [*self.trimmed(stretches(lambda s: condition(self.at(s)), self.start, self.stop))]

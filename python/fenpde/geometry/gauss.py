@@ -35,6 +35,24 @@ def gauss(starts: Floats, stops: Floats, order: int, rooted: bool = False) -> tu
     return (starts[:, None] + widths * nodes).ravel(), (widths * weights).ravel()
 
 
+@functools.cache
+def tip_rule() -> tuple[Floats, Floats]:
+    """A rule on 0..1 for sums of powers of s above -0.6, for a panel about 1e-7 of a shape long.
+
+    Rounding keeps nodes from getting closer to a singular point than about 1e-12, yet a flux of
+    r^(-1/3) has 1e-8 of its integral there. So the weights are fitted to extrapolate.
+    """
+    nodes = 1e-5 ** (np.cos(np.linspace(0, np.pi / 2, 48)) ** 2)
+    powers = np.append(np.linspace(-0.6, 3, 200), 0)[:, None]
+    # Higher powers hold less of the whole integral, but a constant must be exact. The shares and
+    # the penalty on rounded nodes gave the least errors in a scan on s^(-1/2) and s^(-1/3).
+    shares = np.maximum(1e-4 ** (powers + 0.6), 1e-4)
+    shares[-1] = 10
+    matrix = np.concatenate([shares * nodes**powers, np.diag(1e-9 / nodes)])
+    moments = np.append(shares / (powers + 1), np.zeros(len(nodes)))
+    return nodes, np.asarray(np.linalg.lstsq(matrix * nodes, moments, rcond=None)[0] * nodes)
+
+
 def box_rule(lower: Floats, upper: Floats, order: int) -> Rule:
     """The tensor rule over those axes of a box that have a width."""
     rules = [

@@ -49,10 +49,10 @@ class Implicit(Assembled):
             raise ProblemError(
                 f"`within` must be a Box in up to {_MOST_DIMENSIONS} dimensions, not {within!r}"
             )
-        self._condition, self._box = Condition(condition, within.coordinates), within
+        self._test = Condition(condition, within.coordinates)
         if condition.has(sp.Eq, sp.Ne):
             raise ProblemError(f"{condition} describes no solid; use inequalities such as f < 0")
-        self._key = condition, within
+        self.condition, self.within = self._key = condition, within
         relations = sorted(condition.atoms(sp.core.relational.Relational), key=sp.default_sort_key)
         branches = dict.fromkeys(b for r in relations for b in _branches(r.lhs - r.rhs))
         groups = [self._zero_set(branch) for branch in branches]
@@ -65,10 +65,10 @@ class Implicit(Assembled):
         self.periodic = tuple(x for x in self.coordinates if self._spans(within, x))
 
     def __repr__(self) -> str:
-        return f"Implicit({self._condition.expression}, within {self._box})"
+        return f"Implicit({self.condition}, within {self.within})"
 
     def _zero_set(self, expression: Any) -> list[Piece]:
-        box = self._box
+        box = self.within
         if len(expression.free_symbols) > 1:
             level = Level(expression, box.coordinates)
             return [*(trace if box.dimension == 2 else surfaces)(level, box.lower, box.upper)]
@@ -81,11 +81,11 @@ class Implicit(Assembled):
         return [*faces]
 
     def inside(self, points: Floats) -> Mask:
-        return self._box.inside(points) & self._condition(Sample(points))
+        return self.within.inside(points) & self._test(Sample(points))
 
     @cached_property
     def _finders(self) -> list[Breaks]:
-        return [self._box.breaks, *map(Silhouette, self._surfaces)]
+        return [self.within.breaks, *map(Silhouette, self._surfaces)]
 
     def _operand_breaks(self, axis: int, fixed: dict[int, Floats], planes: list[Floats]) -> Floats:
         planes = [np.concatenate(pair) for pair in zip(planes, self.levels, strict=True)]

@@ -29,8 +29,10 @@ class Polygon(Shape):
         lower, upper = given.min(axis=0), given.max(axis=0)
         close = resolution(lower, upper)
         # Edges keep the user's numbers when repeated vertices are dropped.
-        self._numbers = np.flatnonzero((np.abs(np.roll(given, -1, 0) - given) > close).any(axis=1))
-        self.vertices = _squared_off(given[self._numbers], close)
+        self.edge_numbers = np.flatnonzero(
+            (np.abs(np.roll(given, -1, 0) - given) > close).any(axis=1)
+        )
+        self.vertices = _squared_off(given[self.edge_numbers], close)
         self._next = np.roll(self.vertices, -1, axis=0)
         if len(self.vertices) < 3 or (upper - lower <= close).any():
             raise ProblemError("the polygon has no area; give three vertices that are not in line")
@@ -61,7 +63,7 @@ class Polygon(Shape):
             met = others[straddles(i, others) & straddles(others, i)] if len(others) else others
             folds = np.abs(along[i] + along[i - 1]).max() <= close
             if folds or len(met):
-                first, second = sorted(self._numbers[[i, i - 1 if folds else met[0]]])
+                first, second = sorted(self.edge_numbers[[i, i - 1 if folds else met[0]]])
                 raise ProblemError(
                     f"edges {first} and {second} of the polygon cross or touch; list the vertices "
                     "in order around the shape, and cut holes with -"
@@ -88,15 +90,15 @@ class Polygon(Shape):
 
     def edge(self, index: int) -> Part:
         """The edge from vertex `index` to the next one. A negative index counts from the end."""
-        index = as_count(index, "the number of an edge", least=-len(self._numbers))
-        number = int(self._numbers[index]) if index < 0 else index
-        if number not in self._numbers:
+        index = as_count(index, "the number of an edge", least=-len(self.edge_numbers))
+        number = int(self.edge_numbers[index]) if index < 0 else index
+        if number not in self.edge_numbers:
             raise ProblemError(
-                f"{self} has no edge {index}; edges run from 0 to {self._numbers[-1]}, "
+                f"{self} has no edge {index}; edges run from 0 to {self.edge_numbers[-1]}, "
                 "and a repeated vertex starts none"
             )
         return Part(
-            self, [self.walls.pieces[self._numbers.tolist().index(number)]], f"edge {number}"
+            self, [self.walls.pieces[self.edge_numbers.tolist().index(number)]], f"edge {number}"
         )
 
 

@@ -54,6 +54,19 @@ def _before_time(timed: Solid, box: Solid) -> Solid:
     return Product(multiply(timed.base, box), timed.factor)
 
 
+def shadow(solid: Solid, coordinates: Sequence[Any]) -> Solid:
+    """The solid without its other coordinates: exact for a product, otherwise a bounding box."""
+    kept = [c for c in solid.coordinates if c in coordinates]
+    if len(kept) in (0, solid.dimension):
+        return solid
+    if isinstance(solid, Product):
+        factors = [f for f in (solid.base, solid.factor) if {*kept} & {*f.coordinates}]
+        return functools.reduce(multiply, [shadow(factor, kept) for factor in factors])
+    ranges = zip(solid.coordinates, solid.lower, solid.upper, strict=True)
+    periodic = [c for c in solid.periodic if c in kept]
+    return Box({c: (low, high) for c, low, high in ranges if c in kept}, periodic)
+
+
 class Product(Solid):
     """`base * factor`, with the coordinates of the base first."""
 

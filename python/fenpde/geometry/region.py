@@ -130,6 +130,12 @@ class Region(ABC):
         """Polylines that draw a plane shape or boundary part, with n points to a full turn."""
         return []
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the region with its boundary parts labelled, and returns the Matplotlib Axes."""
+        from fenpde.plots.preview import preview
+
+        return preview(self, ax)
+
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__:
             raise AttributeError(f"regions are immutable; build a new one to change {name}")
