@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fenpde.arrays import Floats, Mask, Numbers, as_floats
 from fenpde.errors import ProblemError
+from fenpde.geometry import Solid
+from fenpde.geometry.product import shadow
 from fenpde.problem.formula import Formula
 from fenpde.problem.operators import as_expression
 from fenpde.problem.placed import Placed
 from fenpde.resources import require_memory
+from fenpde.solution.patches import SLACK, Patchwork
 
 if TYPE_CHECKING:
     from fenpde.solution.solution import Solution
 
-# How far outside a domain, relative to its size, a point still counts as on its boundary.
-# Boundary points that passed through float32 are this far off.
-_SLACK = 2e-7
-_CHUNK = 1 << 15  # points at a time, so that temporaries stay small
+CHUNK = 1 << 15  # points at a time, so that temporaries stay small
 
 
 class View:
@@ -36,32 +36,49 @@ class View:
         self.arguments = tuple(
             widest.args if widest.args and needed <= {*widest.args} else scope.coordinates
         )
-        layouts = {
-            solution.expansion.space.homes[scope.components[u][0]][0] for u in used if u.args
-        }
-        self.domains = [
-            Placed(solution.domains[index], scope.coordinates) for index in sorted(layouts or {0})
-        ]
+        homes = solution.expansion.space.homes
+        # The layouts of the unknown functions in the expression.
+        self.layouts = sorted({homes[scope.components[u][0]][0] for u in used if u.args})
+        solids = [shadow(solution.domains[index], self.arguments) for index in self.layouts or [0]]
+        # The expression has values where all of these overlap.
+        self.domains = [Placed(solid, scope.coordinates) for solid in dict.fromkeys(solids)]
+        self._patchworks = [Patchwork(solution, slot) for slot in self.formula.slots]
+        self.lower, self.upper, self._size = self._extent()
+
+    def _extent(self) -> Floats:
+        """The box in which the domains overlap, and the largest one's size, along each axis."""
+        coordinates, extents = self.solution.scope.coordinates, []
+        for symbol in coordinates:
+            ranges = _ranges([domain.solid for domain in self.domains], symbol)
+            ranges = ranges or _ranges(self.solution.domains, symbol)[:1] or [(0.0, 0.0)]
+            lows, highs = np.transpose(ranges)
+            extents.append((lows.max(), highs.min(), (highs - lows).max()))
+        return np.array(extents).T
 
     def __repr__(self) -> str:
         return f"<{self.expression} as a function of {', '.join(map(str, self.arguments))}>"
 
-    def at(self, points: Floats, normals: Floats | None = None) -> Numbers:
+    def jets(self, points: Floats) -> Floats:
+        """The derivatives of the unknowns that the formula takes, a row each."""
+        rows = [patchwork.values(points) for patchwork in self._patchworks]
+        return np.concatenate([np.empty((0, len(points))), *rows])
+
+    def at(
+        self, points: Floats, normals: Floats | None = None, jets: Floats | None = None
+    ) -> Numbers:
         """The values at points with a column for each of the problem's coordinates, unchecked."""
         if self.formula.needs_normals and normals is None:
             raise ProblemError(
                 f"{self.expression} needs a normal, which only a boundary has; "
                 "use it in integral(expression, boundary), or write the derivative out"
             )
-        expansion = self.solution.expansion
-        jets = [expansion.values(s.component, points, s.orders)[:, 0] for s in self.formula.slots]
         values = self.formula.value(
-            points, normals, np.concatenate([np.empty((0, len(points))), *jets]), {}
+            points, normals, self.jets(points) if jets is None else jets, {}
         )
         return values if np.iscomplexobj(values) else values.astype(np.float64, copy=False)
 
     def extended(self, columns: Mapping[Any, Floats]) -> Numbers:
-        """The values at the nearest points of the bounding box, given an array for each argument."""
+        """The values at the nearest points of the bounding box, given each argument's array."""
         return self.at(self._wrapped_and_clipped(columns)[0])
 
     def _wrapped_and_clipped(self, columns: Mapping[Any, Floats]) -> tuple[Floats, Mask]:
@@ -72,20 +89,33 @@ class View:
             )
         count = len(columns[self.arguments[0]])
         points, inside = np.empty((count, len(coordinates))), np.ones(count, dtype=bool)
-        lower = np.max([domain.lower for domain in self.domains], axis=0)
-        upper = np.min([domain.upper for domain in self.domains], axis=0)
-        size = np.max([domain.upper - domain.lower for domain in self.domains], axis=0)
         for axis, symbol in enumerate(coordinates):
-            values = columns[symbol] if symbol in self.arguments else np.full(count, lower[axis])
-            if symbol in self.domains[0].solid.periodic:
-                outside = (values < lower[axis]) | (values > upper[axis])
-                values = np.where(
-                    outside, lower[axis] + (values - lower[axis]) % size[axis], values
-                )
-            points[:, axis] = np.clip(values, lower[axis], upper[axis])
-            inside &= np.abs(points[:, axis] - values) <= _SLACK * size[axis] + 4 * np.spacing(
-                np.abs(values)
-            )
+            low, high, size = self.lower[axis], self.upper[axis], self._size[axis]
+            values = columns[symbol] if symbol in self.arguments else np.full(count, low)
+            if symbol in self.periodic:
+                outside = (values < low) | (values > high)
+                values = np.where(outside, low + (values - low) % size, values)
+            points[:, axis] = np.clip(values, low, high)
+            reach = SLACK * size + 4 * np.spacing(np.abs(values))
+            inside &= (np.abs(points[:, axis] - values) <= reach) & (low - high <= reach)
+        return points, inside
+
+    @property
+    def periodic(self) -> tuple[Any, ...]:
+        """The coordinates along which the values repeat."""
+        solids = [domain.solid for domain in self.domains]
+        return tuple(
+            c
+            for c in self.arguments
+            if {c in solid.periodic for solid in solids if c in solid.coordinates} == {True}
+        )
+
+    def located(self, columns: Mapping[Any, Floats]) -> tuple[Floats, Mask]:
+        """The points that each argument's array gives, and which of them are in the domain."""
+        points, inside = self._wrapped_and_clipped(columns)
+        for domain in self.domains:
+            if not domain.solid.is_box:
+                inside &= domain.contains(points, SLACK)
         return points, inside
 
     def __call__(self, *arguments: Any) -> Any:
@@ -107,17 +137,39 @@ class View:
                 f"the shapes {shapes} of {names} do not broadcast together"
             ) from None
         require_memory(8.0 * arrays[0].size, "the result", "evaluate fewer points at a time")
-        result: Numbers = np.full(arrays[0].size, np.nan)
-        for first in range(0, len(result), _CHUNK):
-            chunk = slice(first, first + _CHUNK)
+        result: Numbers = np.empty(0)
+        for first in range(0, arrays[0].size, CHUNK):
+            chunk = slice(first, first + CHUNK)
             columns = {
                 c: array.flat[chunk] for c, array in zip(self.arguments, arrays, strict=True)
             }
-            points, inside = self._wrapped_and_clipped(columns)
-            for domain in self.domains:
-                if not domain.solid.is_box and len(self.arguments) == points.shape[1]:
-                    inside &= domain.contains(points, _SLACK)
+            points, inside = self.located(columns)
             values = self.at(points if inside.all() else points[inside])
+            if not first:
+                blank = complex(np.nan, np.nan) if np.iscomplexobj(values) else np.nan
+                result = np.full(arrays[0].size, blank)
             result = result.astype(np.result_type(result, values), copy=False)
             result[chunk][inside] = values
         return result.reshape(arrays[0].shape)[()]
+
+    def plot(
+        self,
+        ax: Any = None,
+        *,
+        at: Mapping[Any, Any] | None = None,
+        resolution: int | None = None,
+        **style: Any,
+    ) -> Any:
+        """Draws curves or colour maps, and returns the Axes, or the Figure if there are several.
+
+        `at` fixes coordinates at a value or at each of several, as in `at={t: [0, 0.5]}`.
+        `style` goes to Matplotlib's `plot` or `tripcolor`.
+        """
+        from fenpde.plots.fields import plot_views
+
+        return plot_views([self], ax, at, resolution, style)
+
+
+def _ranges(solids: Sequence[Solid], symbol: Any) -> list[tuple[float, float]]:
+    axes = [(s, s.coordinates.index(symbol)) for s in solids if symbol in s.coordinates]
+    return [(solid.lower[axis], solid.upper[axis]) for solid, axis in axes]
