@@ -54,7 +54,7 @@ def preview(region: Region, ax: Any) -> Any:
         sizes = extent.upper - extent.lower
         ax.set_box_aspect(np.maximum(sizes, sizes.max() / 6) if sizes.any() else None, zoom=0.88)
     elif aspect:
-        ax.set_aspect("equal")
+        ax.set_aspect("equal", adjustable="datalim")  # a shrinking frame would crop the legend
     label_axes(ax, region.coordinates)
     ax.set_title(title, fontsize="medium")
     return ax
