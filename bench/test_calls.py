@@ -19,7 +19,7 @@ SMOOTH = sp.exp(x) * sp.sin(2 * y)
 
 
 def sizes(name: str, *values):
-    return pytest.mark.parametrize(name, values, ids=[f"{name}={value}" for value in values])
+    return pytest.mark.parametrize(name, values, ids=[f"{name}:{value}" for value in values])
 
 
 def _poisson(exact) -> fp.Problem:
@@ -48,7 +48,7 @@ def _ring(count: int):
     return np.stack([np.cos(angles), np.sin(angles)], axis=1)
 
 
-@pytest.fixture(scope="module", params=[100, 300, 3000], ids="features={}".format)
+@pytest.fixture(scope="module", params=[100, 300, 3000], ids="features:{}".format)
 def solved(request):
     return fp.solve(_poisson(SMOOTH), features=_network(request.param), progress=False)
 
@@ -118,6 +118,7 @@ def test_lstsq(race, columns):
 @sizes("points", 50, 2000, 20_000)
 def test_fit(race, points):
     where = _scattered(points)
+    where[:, :4] = [[0, 1, 0, 1], [0, 0, 1, 1]]  # a fit has no value beyond its data
     values = sp.lambdify((x, y), SMOOTH)(*where)
     _check(race, race.ours(lambda: fp.fit(where.T, values)), SMOOTH, 1e-2 if points < 99 else 1e-6)
 
@@ -154,7 +155,7 @@ def test_operator(race, inputs):
 
 
 @sizes("points", 1, 10_000, 100_000)
-@pytest.mark.parametrize("solved", [1000], indirect=True, ids=["features=1000"])
+@pytest.mark.parametrize("solved", [1000], indirect=True, ids=["features:1000"])
 def test_evaluation(race, solved, points):
     where = _scattered(points)
     values = race.ours(lambda: solved(*where))

@@ -21,6 +21,8 @@ _KNOWN_VALUES = {
     "l_shape_unit_load": ((-0.5, -0.5), 0.131052962),
     "plate_insulated_hole": ((0, 0), 0.2497695556914),
 }
+# Warnings are errors here, and these peers use what Matplotlib has deprecated.
+_PEER_WARNINGS = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 
 
 def _solve(race, make_problem, tol: float, points, truth):
@@ -87,6 +89,7 @@ def _against_features(race, name: str, peer_name: str, solver) -> None:
     _solve(race, lambda: make().problem, 1e-12, points, truth)
 
 
+@_PEER_WARNINGS
 def test_fastlsq_helmholtz(race):
     pytest.importorskip("fastlsq")
     _against_features(race, "helmholtz", "FastLSQ", feature_peers.with_fastlsq)
@@ -95,6 +98,7 @@ def test_fastlsq_helmholtz(race):
 @pytest.mark.parametrize(
     ("name", "patches", "features"), [("helmholtz", 3, 400), ("helmholtz_tanh", 2, 300)]
 )
+@_PEER_WARNINGS
 def test_pyrfm(race, name, patches, features):
     pytest.importorskip("pyrfm")
     race.record(note=f"{patches}² patches of {features} features")
