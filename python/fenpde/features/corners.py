@@ -56,45 +56,58 @@ class CornerSite(Site):
     def directions(self, unit: Floats) -> Floats:
         return _unit(self._first + self._opening * np.sin(np.pi / 2 * unit[:, 0]) ** 2)
 
+    @functools.cached_property
+    def _rays(self) -> list[tuple[Floats, float]]:
+        """Directions that leave the domain here, each with the distance until it comes back."""
+        shares = np.array([0.5, 0.35, 0.65, 0.2, 0.8, 0.05, 0.95])
+        directions = _unit(self.start + self.opening + (2 * np.pi - self.opening) * shares)
+        reach = float(np.linalg.norm(self.domain.upper[self.axes] - self.domain.lower[self.axes]))
+        return (
+            [(e, self._first_inside(e, 0.0, reach)) for e in directions] if self.on_boundary else []
+        )
+
+    def obstacle(self) -> Floats:
+        """The middle of the gap, such as a hole, that the first ray crosses."""
+        gaps = [
+            direction * distance / 2 for direction, distance in self._rays[:3] if distance < np.inf
+        ]
+        return np.asarray(self.centre + (np.mean(gaps, axis=0) if gaps else 0))
+
     def _cut(self, lower: Floats, upper: Floats) -> Floats | None:
         """A direction for the branch cut that misses the domain's share of the box."""
         low, high = lower[self.axes], upper[self.axes]
-        outside = (
-            self.start
-            + self.opening
-            + (2 * np.pi - self.opening) * np.array([0.5, 0.2, 0.8, 0.02, 0.98])
-        )
         away = self.centre - (low + high) / 2
-        candidates = [*_unit(outside)] * self.on_boundary + [
-            away / (np.linalg.norm(away) or 1.0)
-        ] * bool(away.any())
-        return next((e for e in candidates if not self._crosses(e, low, high)), None)
+        fallback = [(away / np.linalg.norm(away), 0.0)] if away.any() else []
+        for direction, free in self._rays + fallback:
+            with np.errstate(all="ignore"):
+                slabs = np.sort(
+                    [(low - self.centre) / direction, (high - self.centre) / direction], axis=0
+                )
+            enters, leaves = max(np.nanmax(slabs[0]), 0.0), np.nanmin(slabs[1])
+            misses = leaves <= max(free, enters + 1e-9 * np.linalg.norm(high - low))
+            if misses or (
+                enters >= free and self._first_inside(direction, enters, leaves) == np.inf
+            ):
+                return direction
+        return None
 
-    def _crosses(self, direction: Floats, low: Floats, high: Floats) -> bool:
+    def _first_inside(self, direction: Floats, start: float, stop: float) -> float:
+        """A distance along a ray, in that range, up to which it surely stays out of the domain."""
         plane = self.domain.solid.plane
         assert plane is not None
+        origins, spans = _segments(plane)
+        offsets = origins - self.centre
         with np.errstate(all="ignore"):
-            slabs = np.sort(
-                [(low - self.centre) / direction, (high - self.centre) / direction], axis=0
-            )
-            enters, leaves = max(np.nanmax(slabs[0]), 0.0), np.nanmin(slabs[1])
-            if leaves - enters <= 1e-9 * np.linalg.norm(high - low):
-                return False
-            origins, spans = _segments(plane)
-            offsets = origins - self.centre
             cross = direction[0] * spans[:, 1] - direction[1] * spans[:, 0]
             along = (offsets[:, 0] * spans[:, 1] - offsets[:, 1] * spans[:, 0]) / cross
             across = (offsets[:, 0] * direction[1] - offsets[:, 1] * direction[0]) / cross
         hits = along[
-            (across >= 0)
-            & (across <= 1)
-            & (along > enters + 1e-6 * (leaves - enters))
-            & (along < leaves)
+            (across >= 0) & (across <= 1) & (along > start + 1e-6 * (stop - start)) & (along < stop)
         ]
-        stops = np.union1d(np.linspace(enters, leaves, 33), hits)
-        return bool(
-            plane.contains(self.centre + (stops[1:, None] + stops[:-1, None]) / 2 * direction).any()
-        )
+        stops = np.union1d(np.linspace(start, stop, 33), hits)
+        inside = plane.contains(self.centre + (stops[1:, None] + stops[:-1, None]) / 2 * direction)
+        # The outline's chords only approximate a curved wall.
+        return 0.99 * float(stops[np.argmax(inside)]) if inside.any() else np.inf
 
     def _exponents(self, shift: int, count: int, least: float, top: float) -> Floats:
         character, rows = self.character, []

@@ -29,7 +29,7 @@ class HoleSite(Site):
     """Laurent series about a hole's centre; in three dimensions, point sources near it."""
 
     radius: float = 0.0
-    is_likely = True
+    is_likely: bool = True
 
     def reaches(self, lower: Floats, upper: Floats) -> bool:
         diameter = self.diameter(lower, upper)

@@ -87,6 +87,10 @@ class Site(ABC):
     @abstractmethod
     def design(self, lower: Floats, upper: Floats, level: int, digits: float) -> Design | None: ...
 
+    def obstacle(self) -> Floats:
+        """A point to cut a box at, if the site's features cannot be continuous in all of it."""
+        return self.centre
+
     def directions(self, unit: Floats) -> Floats:
         """Unit vectors from the centre into the domain, given even points of the unit square."""
         turn = 2 * np.pi * unit[:, 0]

@@ -36,7 +36,8 @@ def wave_count(degrees: Floats, precision: float) -> int:
     used = degrees[degrees > 0]
     d = len(used)
     if d <= 1:
-        return math.ceil(used.sum()) or 1
+        # On a line features cost little, and spare ones keep the weights, and so rounding, small.
+        return math.ceil(1.25 * used.sum()) or 1
     # Narrow waves span polynomials of a total degree; wide ones fill an ellipsoid of degrees.
     simplex = 1.6 * float(np.prod((used + d / 2) / np.arange(1, d + 1)))
     ellipsoid = float(np.prod(used / 2)) * math.pi ** (d / 2) / math.gamma(d / 2 + 1)

@@ -8,6 +8,7 @@ stability constant in the same pass.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -56,7 +57,7 @@ class Assessment:
         sizes = peaks(model, self.observed)
         self.magnitudes: Floats = sizes.max(axis=1)
         relative = (sizes / (self.magnitudes[:, None] + 1e-300)).max(axis=0)
-        self._amplitudes = np.where(relative > 0, relative, 1.0)[:, None]
+        self._amplitudes = np.where(relative > 0, relative, 1.0)[:, None] * task.leniency
         self.residuals = [self.measure(batch) for batch in fresh.batches]
         self._continues = any(isinstance(batch.equation, Carry) for batch in fresh.batches)
         self.probes = solved.linearised.elimination.solve(self._noise(rng))
@@ -143,6 +144,26 @@ class Assessment:
         for zones in sites.zones.values():
             for zone, value in zip(zones, (share * largest).tolist(), strict=True):
                 self.by_zone[zone] = max(self.by_zone.get(zone, 0.0), value)
+
+    @functools.cached_property
+    def _fitted(self) -> dict[Zone, float]:
+        result: dict[Zone, float] = {}
+        for rows in self.solved.linearised.rows:
+            sites = rows.batch.sites
+            values = self.task.residual(rows.batch, rows.batch.jets(self.solved.expansion))
+            relative = self.weighted(
+                Residual(rows.batch, rows, np.abs(values / self._amplitudes).max(axis=0))
+            )
+            largest = np.maximum.reduceat(relative, sites.bounds[:-1]).tolist()
+            for zones in sites.zones.values():
+                result.update(
+                    (z, max(result.get(z, 0.0), v)) for z, v in zip(zones, largest, strict=True)
+                )
+        return result
+
+    def fitted(self, zone: Zone) -> float:
+        """The largest residual in a zone at the solve's own points."""
+        return self._fitted[zone]
 
     @property
     def errors(self) -> Floats:

@@ -74,7 +74,7 @@ def _rank(energies: Floats) -> int:
 
 
 def _space(planner: Planner, zone: Zone, degrees: Floats, **shape: Floats) -> Space:
-    shaped = planner.zone(0, zone.lower, zone.upper, degrees, None, None, **shape)
+    shaped = planner.zone(0, zone.lower, zone.upper, degrees, None, **shape)
     return Space((shaped,), planner.system.homes)
 
 

@@ -121,6 +121,9 @@ class Modes(Task):
             self.factors.clear()
         self.values = self.found[collocation.space] = values
         self.functions, self.inputs = len(values), self._at(values[:, None])
+        self.leniency = np.where(np.arange(len(values)) < self.count, 1.0, max(1e-3 / tol, 1.0))[
+            :, None
+        ]
         return Solved(expansion, linearised)
 
     def _pairs(

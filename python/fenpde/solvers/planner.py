@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from fenpde.arrays import Floats
 from fenpde.features.blocks import Block, Joined
 from fenpde.features.singular import Enrichment, Site
 from fenpde.features.waves import draw_frequencies, least_degree, wave_count, waves
+from fenpde.geometry import spread
 from fenpde.solution import Solution
+from fenpde.solvers.budget import Exhausted
 from fenpde.solvers.collocation import System, Window
 from fenpde.solvers.survey import Survey
 from fenpde.solvers.zone import Zone
@@ -36,7 +38,7 @@ class Planner:
         own = self.layouts[layout]
         dimension, components = len(own.axes), len(own.components)
         if dimension == 1:
-            return (120 if alone and components == 1 else 64) * components
+            return (130 if alone and components == 1 else 76) * components
         if dimension > 4:
             return np.inf
         lone, joined, windowed = (1800, 850, 600) if dimension == 2 else (6000, 3500, 3000)
@@ -85,7 +87,6 @@ class Planner:
         upper: Floats,
         degrees: Floats,
         levels: Mapping[Site, int] | None = None,
-        before: tuple[Floats, float] | None = None,
         frequencies: Floats | None = None,
         directions: Floats | None = None,
     ) -> Zone:
@@ -110,9 +111,10 @@ class Planner:
             degrees=degrees,
             wavenumbers=wavenumbers,
             waves=smooth.native.size,
-            oversampling=2.0 if directions is not None else 1.5 if len(lower) == 1 else 1.25,
+            oversampling=2.0
+            if directions is not None
+            else self._oversampling(layout, lower, upper),
             enrichments=tuple(enrichments),
-            before=before,
             is_regular=is_regular,
             directions=directions,
         )
@@ -160,22 +162,51 @@ class Planner:
         else:
             sites = self.survey.sites_near(layout, lower, upper) if self.system.point_loads else []
             return self.zone(layout, lower, upper, degrees, {s: 0 for s in sites if s.is_certain})
-        trees = [
-            self._first_tree(layout, *box, cuts, window, alone=False)
-            for box in self.halves(layout, lower, upper, axis, position)
-        ]
-        return Cut(axis, position, *trees) if len(trees) == 2 else trees[0]
+        return self.cut(
+            layout,
+            lower,
+            upper,
+            axis,
+            position,
+            lambda *box: self._first_tree(layout, *box, cuts, window, alone=False),
+        )
 
     def _is_tiny(self, layout: int, lower: Floats, upper: Floats) -> bool:
         """Keeps a huge wavenumber from building zones without end before the budget is asked."""
         domain = self.layouts[layout].domain
         return bool(np.prod((upper - lower) / (domain.upper - domain.lower)) < 1e-3)
 
-    def halves(
-        self, layout: int, lower: Floats, upper: Floats, axis: int, position: float
-    ) -> list[tuple[Floats, Floats]]:
-        """The boxes around the domain on each side of a cut."""
+    def cut(
+        self,
+        layout: int,
+        lower: Floats,
+        upper: Floats,
+        axis: int,
+        position: float,
+        then: Callable[[Floats, Floats], Tree],
+    ) -> Tree:
+        """Cuts a box, and builds each side on the box around the domain's share of it."""
         below, above = upper.copy(), lower.copy()
         below[axis] = above[axis] = position
         domain = self.layouts[layout].domain
-        return [box for box in (domain.clip(lower, below), domain.clip(above, upper)) if box]
+        trees = [
+            then(*box) for box in (domain.clip(lower, below), domain.clip(above, upper)) if box
+        ]
+        if not trees:
+            raise Exhausted("a part of the domain is too thin to find; simplify the shape")
+        return Cut(axis, position, *trees) if len(trees) == 2 else trees[0]
+
+    def _oversampling(self, layout: int, lower: Floats, upper: Floats) -> float:
+        """Interior points for each wave. With fewer, the residual between them began to grow."""
+        domain, dimension = self.layouts[layout].domain, len(lower)
+        if (
+            domain.solid.is_box
+            or domain.contains(lower + (upper - lower) * _unit_points(dimension)).all()
+        ):
+            return 1.5 if dimension == 1 else 1.25
+        return 1.9 if dimension == 2 else 1.4  # a wall crosses where Chebyshev points are sparse
+
+
+@functools.cache
+def _unit_points(dimension: int) -> Floats:
+    return np.sin(np.pi / 2 * spread(100, dimension, np.random.default_rng(0))) ** 2

@@ -38,6 +38,7 @@ class Profile:
 
 def profiles(assessment: Assessment, marked: Sequence[Zone]) -> dict[Zone, Profile]:
     found: dict[Zone, list[tuple[Floats, Floats]]] = {zone: [] for zone in marked}
+    walls: dict[Zone, float] = {}
     worst: dict[Zone, tuple[float, Batch, int, Floats, Floats]] = {}
     for residual, relative in zip(assessment.residuals, assessment.relative, strict=True):
         equation, sites = residual.batch
@@ -46,6 +47,8 @@ def profiles(assessment: Assessment, marked: Sequence[Zone]) -> dict[Zone, Profi
                 if zone in found:
                     points, values = sites.seen_from(side)[begin:end], relative[begin:end]
                     found[zone].append((points, values))
+                    if isinstance(equation, Stated) and sites.normals is not None:
+                        walls[zone] = max(walls.get(zone, 0.0), values.max())
                     if equation.is_interior and values.max() > worst.get(zone, (-1.0,))[0]:
                         worst[zone] = values.max(), residual.batch, layout, points, values
     result = {
@@ -63,7 +66,9 @@ def profiles(assessment: Assessment, marked: Sequence[Zone]) -> dict[Zone, Profi
     for (equation, layout), centres in groups.items():
         for zone, curvatures in _curvatures(assessment, equation, layout, centres).items():
             result[zone].shares = (curvatures / curvatures.max()) ** 1.3
-            result[zone].roughness = min(1.0, float(curvatures.max()))
+            # Where a wall's residual is far the larger, the interior says little of its cause.
+            on_wall = len(zone.lower) > 1 and walls.get(zone, 0.0) > 10 * worst[zone][0]
+            result[zone].roughness = 1.0 if on_wall else min(1.0, float(curvatures.max()))
     return result
 
 

@@ -1,27 +1,28 @@
-"""Decides, zone by zone, between more waves, singular features and a cut."""
+"""Decides, zone by zone, between more points, more waves, singular features and a cut."""
 
 from __future__ import annotations
 
+import dataclasses
 import math
 
 import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.features.singular import Site
-from fenpde.problem.placed import describe_point
 from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.budget import Exhausted
 from fenpde.solvers.collocation import Window
+from fenpde.solvers.cuts import Cutter
+from fenpde.solvers.layers import missed_walls
 from fenpde.solvers.planner import Planner
 from fenpde.solvers.profile import Profile, profiles
 from fenpde.solvers.zone import Zone, all_zones
 from fenpde.space.expansion import Space
-from fenpde.space.partition import Cut, Patch, Tree, graft
+from fenpde.space.partition import Patch, Tree, graft
 
 # A zone's residual leaks into its neighbours at up to about this share.
 _LEAK = 0.03
+# The contrast above which a residual is local to one spot, so that a cut isolates its cause.
 _PEAKED = 18.0
-_SMALLEST = 1e-11  # of the domain's size
 
 
 class WindowTooLong(Exception):
@@ -35,12 +36,8 @@ class Refinement:
     def __init__(
         self, planner: Planner, assessment: Assessment, target: float, window: Window | None
     ) -> None:
-        self.planner, self.assessment, self.target, self.window = (
-            planner,
-            assessment,
-            target,
-            window,
-        )
+        self.planner, self.assessment = planner, assessment
+        self.target, self.window = target, window
         self.space = assessment.fresh.space
         self.layout_of = all_zones(self.space)
 
@@ -49,71 +46,30 @@ class Refinement:
         worst = max(residuals.values())
         threshold = min(max(self.target, 1e-3 * worst), 0.5 * worst)
         found = profiles(self.assessment, [z for z, r in residuals.items() if r >= threshold])
-        roughness = max(p.roughness for z, p in found.items() if residuals[z] > 0.2 * worst)
-        if roughness < 0.3 and (layers := self._hidden_layers(worst)):
-            return self._replaced(layers)
-        own = {zone: residuals[zone] * profile.roughness**2 for zone, profile in found.items()}
-        worst = max(own.values())
-        marked = [
-            zone
-            for zone, r in own.items()
-            if r >= min(max(self.target, _LEAK * worst), 0.5 * worst)
-        ]
-        return self._replaced({zone: self._refine(zone, found[zone]) for zone in marked})
-
-    def _hidden_layers(self, worst: float) -> dict[Zone, Tree]:
-        """Cuts thin slabs along the walls whose conditions are missed.
-
-        A layer far thinner than the spacing of the points leaves no rough residual. The misfit at
-        its wall is spread smoothly over the whole domain instead.
-        """
-        replacements: dict[Zone, Tree] = {}
-        walls: dict[Zone, dict[tuple[int, bool], None]] = {}
-        for residual, relative in zip(
-            self.assessment.residuals, self.assessment.relative, strict=True
+        roughness = max(p.roughness for z, p in found.items() if residuals[z] >= 0.2 * worst)
+        if roughness < 0.3 and (
+            walls := missed_walls(self.assessment, self.window and self.window.axis)
         ):
-            sites = residual.batch.sites
-            for (begin, end), zone in zip(
-                sites.runs, next(iter(sites.zones.values())), strict=True
-            ):
-                for index in begin + np.flatnonzero(relative[begin:end] > 0.1 * worst):
-                    if sites.normals is not None:
-                        axis = int(np.argmax(np.abs(sites.normals[index])))
-                        if not (self.window and axis == self.window.axis):
-                            walls.setdefault(zone, {})[axis, sites.normals[index, axis] > 0] = None
-        for zone, sides in walls.items():
-            self._require_divisible(zone, [axis for axis, _ in sides], zone.lower)
-            replacements[zone] = self._peeled(zone, zone.lower, zone.upper, list(sides))
-        return replacements
-
-    def _peeled(
-        self, zone: Zone, lower: Floats, upper: Floats, sides: list[tuple[int, bool]]
-    ) -> Tree:
-        layout = self.layout_of[zone]
-        if not sides:
-            return self._cut(layout, lower, upper, zone.degrees, [], None, zone.levels)
-        axis, high = sides[0]
-        position = lower[axis] + (0.9 if high else 0.1) * (upper[axis] - lower[axis])
-        trees = [
-            self._peeled(zone, low, top, [] if (low[axis] >= position) == high else sides[1:])
-            for low, top in self.planner.halves(layout, lower, upper, axis, position)
-        ]
-        return Cut(axis, position, *trees) if len(trees) == 2 else trees[0]
-
-    def _require_divisible(self, zone: Zone, axes: list[int], place: Floats) -> list[int]:
-        """Those of the axes along which the zone is still long enough to cut."""
-        model = self.planner.system.model
-        # Without second derivatives there are no layers, so a thin feature is a shock.
-        smallest = _SMALLEST if model.linear or model.orders.max() > 1 or len(place) == 1 else 1e-4
-        resolution = np.maximum(
-            smallest * (model.upper - model.lower), 1e3 * np.spacing(np.abs(zone.upper))
+            return self._replaced({zone: self._peel(zone, sides) for zone, sides in walls.items()})
+        own = {zone: residuals[zone] * profile.roughness**2 for zone, profile in found.items()}
+        # A zone with too few points is far off by itself, and says nothing of the others' needs.
+        starved = {zone for zone in own if self._is_starved(zone)}
+        worst = max((r for zone, r in own.items() if zone not in starved), default=0.0)
+        threshold = (
+            max(self.target, _LEAK * worst)
+            if starved
+            else min(max(self.target, _LEAK * worst), 0.5 * worst)
         )
-        if divisible := [axis for axis in axes if zone.size[axis] > resolution[axis]]:
-            return divisible
-        raise Exhausted(
-            f"the solution cannot be resolved near {describe_point(model.coordinates, place)}. It may "
-            "be singular there or form a shock, which needs viscosity, or the conditions may "
-            "contradict each other"
+        return self._replaced(
+            {
+                zone: self._refine(zone, found[zone])
+                for zone, r in own.items()
+                if r >= threshold and zone not in starved
+            }
+            | {
+                z: dataclasses.replace(z, oversampling=1.6 * z.oversampling, samples={})
+                for z in starved
+            }
         )
 
     def sharpened(self) -> Space:
@@ -132,13 +88,28 @@ class Refinement:
 
         return Space(tuple(graft(tree, replace) for tree in self.space.trees), self.space.homes)
 
+    def _is_starved(self, zone: Zone) -> bool:
+        """Whether the fit is far better at its own points than between them."""
+        is_plain = (
+            self.planner.layouts[self.layout_of[zone]].domain.solid.is_box and not zone.levels
+        )
+        if is_plain or zone.oversampling > 4:
+            return False
+        return self.assessment.by_zone[zone] > max(25 * self.assessment.fitted(zone), self.target)
+
     def _rebuilt(self, zone: Zone, degrees: Floats, levels: dict[Site, int] | None = None) -> Zone:
-        levels = zone.levels if levels is None else levels
         before = (zone.degrees, self.assessment.by_zone.get(zone, 1.0))
+        built = self.planner.zone(
+            self.layout_of[zone],
+            zone.lower,
+            zone.upper,
+            degrees,
+            zone.levels if levels is None else levels,
+        )
         # New singular features start a new rate of convergence.
-        history = before if levels.keys() == zone.levels.keys() else None
-        return self.planner.zone(
-            self.layout_of[zone], zone.lower, zone.upper, degrees, levels, history
+        history = before if built.levels.keys() == zone.levels.keys() else None
+        return dataclasses.replace(
+            built, before=history, oversampling=max(built.oversampling, zone.oversampling)
         )
 
     def needed_growth(self, zone: Zone) -> tuple[float, float]:
@@ -165,8 +136,7 @@ class Refinement:
         return np.asarray(zone.degrees * growth**shares)
 
     def _refine(self, zone: Zone, profile: Profile) -> Tree:
-        layout = self.layout_of[zone]
-        planner, shares = self.planner, profile.shares
+        planner, layout, shares = self.planner, self.layout_of[zone], profile.shares
         hopeful, measured = self.needed_growth(zone)
         degrees = self._grown(zone, shares, hopeful)
         alone = isinstance(self.space.trees[layout], Zone)
@@ -176,24 +146,27 @@ class Refinement:
         if not planner.layouts[layout].is_full or most == math.inf:
             return self._rebuilt(zone, degrees)
         needed = planner.count(layout, zone.degrees * min(measured, 5.0) ** shares)
-        slow = needed > most
-        levels = self._levels(zone, profile, slow)
+        levels, peaked = self._levels(zone, profile, slow=needed > most), profile.contrast > _PEAKED
         if levels.keys() != zone.levels.keys():
-            enriched = self._rebuilt(zone, self._grown(zone, shares, 1.0), levels)
-            if len(enriched.enrichments) == len(levels) and enriched.offsets[-1] < 1.5 * most:
+            enriched = self._rebuilt(
+                zone, self._grown(zone, shares, 1.3 if zone.waves < 300 else 1.0), levels
+            )
+            if len(enriched.levels) == len(levels) and enriched.offsets[-1] < 1.5 * most:
                 return enriched
-            return self._split(zone, profile, levels, peaked=False)
-        if zone.enrichments:
-            raised = self._rebuilt(zone, self._grown(zone, shares, min(hopeful, 1.3)), levels)
-            if raised.offsets[-1] < 1.5 * most and not (slow and zone.before and measured > 2.5):
-                return raised
-            return self._split(zone, profile, zone.levels, profile.contrast > _PEAKED)
-        peaked = profile.contrast > _PEAKED
+            pieces = Cutter(planner, layout, zone, levels).whole(zone.lower, zone.upper)
+            return self._split(zone, profile, levels, False) if isinstance(pieces, Zone) else pieces
+        if levels:
+            raised = self._rebuilt(zone, self._grown(zone, shares, min(hopeful, 1.5)), levels)
+            is_slow = zone.before and needed > 1.5 * most and measured > 1.5
+            fits = raised.offsets[-1] < (1.2 if measured > 1.3 else 1.8) * most
+            return (
+                raised if fits and not is_slow else self._split(zone, profile, zone.levels, peaked)
+            )
         if peaked and needed > (1 if zone.before else 2.5) * most:
             return self._split(zone, profile, {}, peaked)
         if planner.count(layout, degrees) > most:
-            degrees = self._grown(zone, shares, 1.2)
-            if slow or planner.count(layout, degrees) > 1.2 * most:
+            degrees = self._grown(zone, shares, min(hopeful, 1.2))
+            if needed > 1.2 * most or planner.count(layout, degrees) > 1.3 * most:
                 return self._split(zone, profile, {}, peaked)
         return self._rebuilt(zone, degrees)
 
@@ -201,13 +174,6 @@ class Refinement:
         assert self.window
         domain, axis = self.planner.layouts[layout].domain, self.window.axis
         return bool(self.window.stop - self.window.start == domain.upper[axis] - domain.lower[axis])
-
-    def _too_long(self, zone: Zone, profile: Profile) -> WindowTooLong:
-        assert self.window
-        axis = self.window.axis
-        at_start = profile.peak[axis] - zone.lower[axis] < 0.05 * zone.size[axis]
-        unresolved = self.assessment.local > 1e-2
-        return WindowTooLong(0.2 if unresolved or (at_start and not self.window.carries) else 0.5)
 
     def _levels(self, zone: Zone, profile: Profile, slow: bool) -> dict[Site, int]:
         """Each singular site's level, raised or started where the residual gathers around it."""
@@ -220,72 +186,32 @@ class Refinement:
         elsewhere = profile.residuals[~near.any(axis=0)].max(initial=0.0)
         # Slow convergence with the rest of the solution resolved points to a singularity.
         lingering = zone.before is not None and worst < 1e-3
-        stands_out = slow and (worst > 2 * elsewhere or lingering)
+        stands_out = slow and (worst > 2 * elsewhere or lingering or bool(levels))
         for site, mask in zip(sites, near, strict=True):
             own = profile.residuals[mask].max(initial=0.0)
             if site in levels:
-                levels[site] += own > max(self.target, 0.03 * worst)
-            elif site.is_certain or (
-                own > 0.1 * worst and (stands_out or (slow and site.is_likely))
-            ):
+                levels[site] += int(own > max(self.target, 0.05 * worst, 0.5 * elsewhere))
+            elif site.is_certain or (slow and site.is_likely) or (stands_out and own > 0.1 * worst):
                 levels[site] = 0
         return levels
 
+    def _peel(self, zone: Zone, sides: list[tuple[int, bool]]) -> Tree:
+        cutter = Cutter(self.planner, self.layout_of[zone], zone, zone.levels)
+        cutter.divisible([axis for axis, _ in sides], zone.lower)
+        return cutter.peeled(zone.lower, zone.upper, sides)
+
     def _split(self, zone: Zone, profile: Profile, levels: dict[Site, int], peaked: bool) -> Tree:
-        layout = self.layout_of[zone]
-        shares = profile.shares.copy()
+        layout, shares = self.layout_of[zone], profile.shares.copy()
         if self.window:
             time = self.window.axis
             # Newton's iteration needs a start near the solution, which short windows give.
-            if shares[time] > 0.6 or (
-                self._spans_all(layout) and not self.planner.system.model.linear
-            ):
-                raise self._too_long(zone, profile)
+            needs_start = self._spans_all(layout) and not self.planner.system.model.linear
+            if shares[time] > 0.6 or needs_start:
+                at_start = profile.peak[time] - zone.lower[time] < 0.05 * zone.size[time]
+                is_far_off = self.assessment.local > 1e-2 or (at_start and not self.window.carries)
+                raise WindowTooLong(0.2 if is_far_off else 0.5)
             shares[time] = 0
+        cutter = Cutter(self.planner, layout, zone, levels)
         axes = [int(a) for a in np.argsort(-shares) if shares[a] > 0.6 * shares.max()]
-        axes = self._require_divisible(zone, axes, profile.peak)
-        axes = axes[: 2 if len(shares) == 2 else 1]
-        return self._cut(
-            layout,
-            zone.lower,
-            zone.upper,
-            zone.degrees,
-            axes,
-            profile.peak if peaked else None,
-            levels,
-        )
-
-    def _cut(
-        self,
-        layout: int,
-        lower: Floats,
-        upper: Floats,
-        degrees: Floats,
-        axes: list[int],
-        peak: Floats | None,
-        levels: dict[Site, int],
-    ) -> Tree:
-        """Cuts a box along each axis in turn; with a peak, only the part that holds it."""
-        planner = self.planner
-        if not axes:
-            nearby = planner.survey.sites_near(layout, lower, upper)
-            kept = {site: level for site, level in levels.items() if site in nearby}
-            return planner.zone(layout, lower, upper, degrees, kept)
-        axis, share = axes[0], 0.5
-        if peak is not None:  # grade toward a peak at the edge
-            place = (peak[axis] - lower[axis]) / (upper[axis] - lower[axis])
-            share = 0.25 if place < 0.12 else 0.75 if place > 0.88 else 0.5
-        position = planner.survey.clear_cut(layout, lower, upper, axis, share)
-        modest = planner.modest_degree(layout)
-        trees = []
-        for low, high in planner.halves(layout, lower, upper, axis, position):
-            # A degree is a fixed part for the precision and a part that goes with the length.
-            fixed = np.minimum(degrees, modest)
-            own = fixed + (degrees - fixed) * ((high - low) / (upper - lower)) ** 0.7
-            if len(own) <= 2:  # a cut was needed, so the least degree is unlikely to do
-                own[axis] = max(own[axis], 1.3 * modest)
-            holds_peak = peak is None or low[axis] <= peak[axis] <= high[axis]
-            trees.append(
-                self._cut(layout, low, high, own, axes[1:] if holds_peak else [], peak, levels)
-            )
-        return Cut(axis, position, *trees) if len(trees) == 2 else trees[0]
+        axes = cutter.divisible(axes, profile.peak)[: 2 if len(shares) == 2 else 1]
+        return cutter.halved(zone.lower, zone.upper, axes, profile.peak if peaked else None)

@@ -14,9 +14,6 @@ from fenpde.problem.placed import Placed
 from fenpde.solvers.sites import gather
 from fenpde.solvers.zone import Zone
 
-# Points along a boundary or a join, per degree. Fewer than 1.1 began to cost digits.
-_ACROSS = 1.25
-
 
 class Sampler:
     """Chebyshev-like points, `density` times as many as a solve needs. Zones remember theirs."""
@@ -29,10 +26,14 @@ class Sampler:
             zone.samples[self, key] = draw()
         return zone.samples[self, key]
 
+    def _extra(self, zone: Zone) -> float:
+        """The density of the points around singular sites."""
+        return self.density * max(1.0, zone.oversampling / 1.9)
+
     def _cell(self, zone: Zone, solid: bool) -> Cell:
         d = max(int(np.count_nonzero(zone.degrees)), 1)
         count = zone.oversampling * zone.waves + 4
-        across = (_ACROSS * zone.degrees + 2) * self.density ** (1 / max(d - 1, 1))
+        across = (zone.oversampling * zone.degrees + 2) * self.density ** (1 / max(d - 1, 1))
         if not solid and d > 2:  # a face sees only a share of the features
             count = count * min(1.0, 1.2 * d / (d + zone.degrees.mean()), 3 / d)
         elif not solid:
@@ -66,7 +67,7 @@ class Sampler:
         if margin:
             reach = margin * zone.size
             cell = Cell(cell.lower - reach, cell.upper + reach, cell.across, cell.count)
-        extra = [e.sample(place, cell, self.density, self.rng) for e in zone.enrichments]
+        extra = [e.sample(place, cell, self._extra(zone), self.rng) for e in zone.enrichments]
         return gather([self._stretched(place, zone, place.sample(cell, self.rng)), *extra])[0]
 
     def _stretched(self, place: Placed, zone: Zone, sample: Sample) -> Sample:
@@ -97,7 +98,10 @@ class Sampler:
             )
             cell = Cell(lower, upper, across, max(cell.count for cell in cells))
             centres = {e.site: e for zone in sharing for e in zone.enrichments}
-            extra = [e.section(domain, cell, self.density, self.rng) for e in centres.values()]
+            extra = [
+                e.section(domain, cell, max(map(self._extra, sharing)), self.rng)
+                for e in centres.values()
+            ]
             return gather([Sample(domain.sample(cell, self.rng).points), *extra])[0]
 
         return self._remembered(sharing[0], (axis, position, sharing[-1].bases[0]), draw)

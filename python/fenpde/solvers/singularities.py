@@ -35,7 +35,14 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
     for hole in domain.solid.holes:
         centre = hole.centre[[own.index(a) for a in axes]]
         if character := finder.character(None):
-            sites.append(HoleSite(domain, axes, centre, character, hole.radius))
+            # A hole with corners is cut apart, and each part gets its corners' features instead.
+            gaps = [
+                np.linalg.norm(c.point - centre)
+                for c in (plane.corners if plane else ())
+                if c.opening > 1.01 * np.pi
+            ]
+            is_round = min(gaps, default=np.inf) > 2.5 * hole.radius
+            sites.append(HoleSite(domain, axes, centre, character, hole.radius, is_round))
     for load in system.point_loads:
         if load.component in layout.components and (
             character := finder.character(load.centre[axes])

@@ -157,10 +157,12 @@ class Survey:
         return [site for site in self._sites[layout] if site.reaches(lower, upper)]
 
     def clear_cut(
-        self, layout: int, lower: Floats, upper: Floats, axis: int, share: float
+        self, layout: int, lower: Floats, upper: Floats, axis: int, share: float, reach: float = 1.0
     ) -> float:
         """A position near that share of the box, and as clear as it can be of singular points."""
-        shares = share + min(share, 1 - share) * np.array([0, -0.2, 0.2, -0.4, 0.4, -0.6, 0.6])
+        shares = share + max(reach, 0.05) * min(share, 1 - share) * np.array(
+            [0, -0.2, 0.2, -0.4, 0.4, -0.6, 0.6]
+        )
         size = upper[axis] - lower[axis]
         positions = lower[axis] + shares * size
         centres = [

@@ -78,6 +78,7 @@ class Task:
         self.system, self.budget = system, budget
         self.inputs: Inputs = no_inputs
         self.functions = 1
+        self.leniency: Floats = np.ones((1, 1))  # for each function, a factor on its tolerance
         # With (u₀, s), the equations are F(u) = s F(u₀), which u₀ solves at s = 1.
         self.homotopy: tuple[Field, float] | None = None
         self.factors: dict[Hashable, core.Factor] = {}

@@ -1,0 +1,125 @@
+"""Ways to cut one zone into several."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from fenpde.arrays import Floats
+from fenpde.features.singular import Site
+from fenpde.problem.placed import describe_point
+from fenpde.solvers.budget import Exhausted
+from fenpde.solvers.planner import Planner
+from fenpde.solvers.zone import Zone
+from fenpde.space.partition import Tree
+
+_SMALLEST = 1e-11  # of the domain's size
+_MOST_NESTED = 14
+
+
+class Cutter:
+    """Cuts `zone`. The pieces inherit its resolution, and those of `levels` that are near them."""
+
+    def __init__(
+        self, planner: Planner, layout: int, zone: Zone, levels: Mapping[Site, int]
+    ) -> None:
+        self.planner, self.layout, self.zone, self.levels = planner, layout, zone, levels
+
+    def divisible(self, axes: Sequence[int], place: Floats) -> list[int]:
+        """Those of the axes along which the zone is still long enough to cut."""
+        model, zone = self.planner.system.model, self.zone
+        # Without second derivatives there are no layers, so a thin feature is a shock.
+        inviscid = not model.linear and model.orders.max() == 1 and len(place) > 1
+        smallest = (2e-3 if inviscid else _SMALLEST) * (model.upper - model.lower)
+        resolution = np.maximum(smallest, 1e3 * np.spacing(np.abs(zone.upper)))
+        if result := [axis for axis in axes if zone.size[axis] > resolution[axis]]:
+            return result
+        cause = (
+            "It seems to form a shock there, which needs viscosity"
+            if inviscid
+            else "It may be singular there, or the conditions may contradict each other"
+        )
+        raise Exhausted(
+            f"the solution cannot be resolved near {describe_point(model.coordinates, place)}. {cause}"
+        )
+
+    def _degrees(self, lower: Floats, upper: Floats) -> Floats:
+        """A degree is a fixed part for the precision, and a part that goes with the length."""
+        modest, shares = self.planner.modest_degree(self.layout), (upper - lower) / self.zone.size
+        fixed = np.minimum(self.zone.degrees, modest)
+        degrees = fixed + (self.zone.degrees - fixed) * shares**0.7
+        # A cut was needed, so the least degree is unlikely to do.
+        return np.where(
+            (shares < 0.95) & (len(lower) <= 2), np.maximum(degrees, 1.3 * modest), degrees
+        )
+
+    def _cut(
+        self,
+        lower: Floats,
+        upper: Floats,
+        axis: int,
+        position: float,
+        then: Callable[[Floats, Floats], Tree],
+    ) -> Tree:
+        return self.planner.cut(self.layout, lower, upper, axis, position, then)
+
+    def whole(self, lower: Floats, upper: Floats, depth: int = 0) -> Tree:
+        """One zone on the box, or more if its singular features do not fit or cannot be continuous."""
+        planner, layout = self.planner, self.layout
+        nearby = planner.survey.sites_near(layout, lower, upper) if self.levels else []
+        levels = {site: level for site, level in self.levels.items() if site in nearby}
+        zone = planner.zone(layout, lower, upper, self._degrees(lower, upper), levels)
+        blocked = [site for site in levels if site not in zone.levels]
+        crowded = len(levels) > 3 and zone.offsets[-1] > 2 * planner.most_columns(
+            layout, alone=False
+        )
+        if depth == _MOST_NESTED or not (blocked or crowded):
+            return zone
+        axes = next(iter(levels)).axes
+        target = (
+            blocked[0].obstacle()
+            if blocked
+            else np.median([site.centre for site in levels], axis=0)
+        )
+        shares = (target - lower[axes]) / (upper - lower)[axes]
+        # Along the longer axis, unless that would shave off a sliver.
+        index = int(
+            np.argmax(
+                (upper - lower)[axes] * np.sqrt(np.clip(np.minimum(shares, 1 - shares), 1e-3, 1))
+            )
+        )
+        reach = 0.0 if blocked else 1.0
+        position = planner.survey.clear_cut(
+            layout, lower, upper, axes[index], float(np.clip(shares[index], 0.04, 0.96)), reach
+        )
+        return self._cut(
+            lower, upper, axes[index], position, lambda *box: self.whole(*box, depth + 1)
+        )
+
+    def halved(
+        self, lower: Floats, upper: Floats, axes: Sequence[int], peak: Floats | None
+    ) -> Tree:
+        """Cuts a box along each axis in turn; given a peak, only the part that holds it."""
+        if not axes or (peak is not None and not ((lower <= peak) & (peak <= upper)).all()):
+            return self.whole(lower, upper)
+        axis, share = axes[0], 0.5
+        if peak is not None:  # grade toward a peak at the edge
+            place = (peak[axis] - lower[axis]) / (upper[axis] - lower[axis])
+            share = 0.25 if place < 0.12 else 0.75 if place > 0.88 else 0.5
+        position = self.planner.survey.clear_cut(self.layout, lower, upper, axis, share)
+        return self._cut(
+            lower, upper, axis, position, lambda *box: self.halved(*box, axes[1:], peak)
+        )
+
+    def peeled(self, lower: Floats, upper: Floats, sides: Sequence[tuple[int, bool]]) -> Tree:
+        """Cuts a thin slab off each side, given as an axis and whether it is the upper one."""
+        if not sides:
+            return self.whole(lower, upper)
+        axis, is_upper = sides[0]
+        position = lower[axis] + (0.9 if is_upper else 0.1) * (upper[axis] - lower[axis])
+
+        def rest(low: Floats, high: Floats) -> Tree:
+            return self.peeled(low, high, [] if (low[axis] >= position) == is_upper else sides[1:])
+
+        return self._cut(lower, upper, axis, position, rest)
