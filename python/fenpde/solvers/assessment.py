@@ -17,9 +17,10 @@ import numpy as np
 from fenpde.arrays import Floats
 from fenpde.solvers.collocation import Collocation
 from fenpde.solvers.equations import Batch, Carry, Join, Stated
+from fenpde.solvers.linearised import Solved
 from fenpde.solvers.rows import Rows, require_finite
 from fenpde.solvers.scales import peaks
-from fenpde.solvers.task import Solved, Task
+from fenpde.solvers.task import Task
 from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Expansion
 

@@ -20,10 +20,11 @@ from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Budget
 from fenpde.solvers.collocation import Collocation, System
 from fenpde.solvers.equations import Batch, Equation, Inputs, Stated
+from fenpde.solvers.linearised import Solved
 from fenpde.solvers.rows import Rows
 from fenpde.solvers.scales import peaks
 from fenpde.solvers.sites import Sites
-from fenpde.solvers.task import Solved, Task
+from fenpde.solvers.task import Task
 from fenpde.space.expansion import Field
 
 _STRONGEST, _WEAKEST = 1e-2, 1e-13  # penalties, relative to the data's weight

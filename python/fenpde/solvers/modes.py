@@ -19,8 +19,9 @@ from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import Collocation, System
 from fenpde.solvers.equations import Batch, Inputs, Stated
 from fenpde.solvers.krylov import dominant_pairs
+from fenpde.solvers.linearised import Linearised, Solved
 from fenpde.solvers.rows import Rows
-from fenpde.solvers.task import Linearised, Solved, Task
+from fenpde.solvers.task import Task
 from fenpde.solvers.zone import all_zones
 from fenpde.space.expansion import Expansion, Field, Space
 

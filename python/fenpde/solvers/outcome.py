@@ -11,7 +11,8 @@ from fenpde.problem.formula import Scope
 from fenpde.solution import Report, Solution
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.equations import Stated
-from fenpde.solvers.task import Solved, Task
+from fenpde.solvers.linearised import Solved
+from fenpde.solvers.task import Task
 from fenpde.solvers.zone import Zone, zones
 from fenpde.space.expansion import Expansion, Space
 from fenpde.space.partition import graft
