@@ -60,7 +60,7 @@ def spectral_bias(page):
         modes.loglog(frequencies, 8 * missed[frequencies], "o-", label=name)
     modes.set_xticks(frequencies, map(str, frequencies))
     modes.set(xlabel="frequency k", ylabel="share of its amplitude that is missed")
-    modes.legend()
+    modes.legend(loc="lower right", bbox_to_anchor=(1, 0.1))
     return [
         table(["method", "relative L2 test error", "time"], rows),
         verdict("`fit` at 1e-12 within 1 s", error <= 1e-12 and seconds <= 1),
