@@ -61,6 +61,9 @@ def search(contest: Contest, truth, limit: float) -> dict:
         while order in _ORDERS:
             trials.append(last := _trial(contest.case, replace(mesh, order=order), points, truth))
             first = first or last
+            # Sizes beyond what the shape allows give one mesh, known by its error.
+            if last["error"] < 1 and any(t["error"] == last["error"] for t in trials[:-1]):
+                return True
             if last["error"] <= contest.tol or last["seconds"] > ceiling:
                 break
             # Errors fall geometrically with the order, so go half way to the predicted one.
