@@ -92,6 +92,18 @@ def _constant(node: Any) -> Any:
     return value if value.imag else value.real
 
 
+def recombined(node: Any) -> Any:
+    """Undoes SymPy's habit of turning exp(1e4*(x - 1)) into 1e-4343*exp(1e4*x), which overflows."""
+    if node.is_Mul and node.args[0].is_Float and not 1e-30 < abs(node.args[0]) < 1e30:
+        factor, *others = node.args
+        for index, other in enumerate(others):
+            if isinstance(other, sp.exp):
+                exponent = sp.Add(other.args[0], sp.log(abs(factor)), evaluate=False)
+                others[index] = sp.exp(exponent, evaluate=False)
+                return sp.Mul(sp.sign(factor), *others, evaluate=False)
+    return node
+
+
 class Program:
     """A list of expressions, compiled to NumPy calls that share common subexpressions."""
 
@@ -113,6 +125,8 @@ class Program:
             return self._slots[node]
         if isinstance(node, sp.Sum | sp.Product | sp.Integral) and (done := node.doit()) != node:
             return self._slot(done)
+        if (whole := recombined(node)) is not node:
+            return self._slot(whole)
         operation = _operation(node) if node.args else None
         arguments = [self._slot(argument) for argument in getattr(node, "operands", node.args)]
         slot = self._slots[node] = len(self._initial)

@@ -11,7 +11,7 @@ from sympy.core.relational import Relational
 
 from fenpde.arrays import Floats
 from fenpde.geometry import Cell, Sample
-from fenpde.numeric import Program
+from fenpde.numeric import Program, recombined
 from fenpde.problem.placed import Placed
 
 _SCAN = 4097
@@ -61,7 +61,13 @@ def steep_arguments(expression: Any) -> Iterator[tuple[Any, bool]]:
 
     The flag says whether smallness is relative, as for a denominator, or absolute, as for exp.
     """
-    for node in expression.atoms(sp.Function, sp.Pow, Relational):
+    products = map(recombined, expression.atoms(sp.Mul))
+    factors = {
+        factor for product in products for factor in product.args if isinstance(factor, sp.exp)
+    }
+    for node in sorted(
+        expression.atoms(sp.Function, sp.Pow, Relational) | factors, key=sp.default_sort_key
+    ):
         if isinstance(node, sp.exp | sp.tanh | sp.cosh | sp.sech | sp.erf | sp.erfc | sp.atan):
             yield node.args[0], False
         elif (

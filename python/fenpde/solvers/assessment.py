@@ -26,7 +26,9 @@ from fenpde.space.expansion import Expansion
 
 SAMPLES = 4
 _OWN, _OTHER = slice(0, SAMPLES), slice(SAMPLES, 2 * SAMPLES)
-# Chosen on the generated problems of bench/generated.py, to stay above the true error.
+# On generated problems the two parts together were at least 0.55 of the true error. The estimate
+# that must be within the tolerance is MARGIN times the one that a solution reports.
+MARGIN = 1.6
 _LOCAL_SAFETY, _SPREAD_SAFETY = 2.0, 3.0
 
 

@@ -99,7 +99,11 @@ class Newton:
             # An unknown that is still about zero is measured against the others.
             self._sizes = np.maximum(sizes, 1e-3 * scales * (sizes / scales).max()) + 1e-300
             solved = self._solved(target, current, reached)
-            if self._is_enough(solved) and self._sides(reached):
+            if self._is_enough(solved) and (following := self._following(reached)):
+                observed = self._collocation.observe(following.expansion)
+                solved.leftover = min(
+                    solved.leftover, 2 * self._distance(reached.observed, observed)
+                )
                 return solved
             idle, least = (
                 0 if solved.leftover < 0.6 * least else idle + 1,
@@ -153,6 +157,8 @@ class Newton:
             if not (trial.leftover < 0.45 * solved.leftover and (sides := self._sides(reached))):
                 return solved, current
             if self._is_enough(trial):
+                # Later corrections would go on shrinking at about this rate.
+                trial.leftover *= min(1.0, 4 * trial.leftover / solved.leftover)
                 return trial, reached
             solved, current, following = (
                 trial,

@@ -9,7 +9,7 @@ from typing import cast
 
 from fenpde.problem.formula import Scope
 from fenpde.solution import Report, Solution
-from fenpde.solvers.assessment import Assessment
+from fenpde.solvers.assessment import MARGIN, Assessment
 from fenpde.solvers.equations import Stated
 from fenpde.solvers.linearised import Solved
 from fenpde.solvers.task import Task
@@ -60,7 +60,7 @@ class Outcome:
         solutions = []
         for column in range(expansion.width):
             own = expansion.select(slice(column, column + 1))
-            solution = Solution(scope, domains, own, self.estimate, report)
+            solution = Solution(scope, domains, own, self.estimate / MARGIN, report)
             solution.equations = tuple((s.residual, s.part.region) for s in model.interior)
             solution.standard_errors = standard_errors
             solutions.append(solution)
