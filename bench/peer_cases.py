@@ -80,15 +80,16 @@ PLANE = {
     "square_robin_unit_load": Contest(Elliptic(_SQUARE, (), (Wall(sp.S.Zero, transfer=2),), 1)),
 }
 
+# Each solution varies in all three directions: fenpde would find and exploit one that did not.
 SPACE = {
     "cube_sines": _manufactured(_CUBE, sin(pi * x) * sin(pi * y) * sin(pi * z)),
     "brick_conductivity": _manufactured(
         Box((0, 0, 0), (2, 1, 1)), exp(x * y / 2) * cos(x + 2 * z), conductivity=1 + x * z / 2
     ),
     "cylinder_convection": _manufactured(
-        Cylinder(0.5, 1), exp(-z) * cos(x + 2 * y), velocity=(-y, x, 3)
+        Cylinder(0.5, 1), exp(-z) * cos(x) * sin(2 * y + 1), velocity=(-y, x, 3)
     ),
-    "ball_screened": _manufactured(_BALL, exp(x / 2) * sin(y + z / 2), reaction=4),
+    "ball_screened": _manufactured(_BALL, exp(x / 2) * sin(y) * cos(z / 2 + 1), reaction=4),
 }
 
 CONTESTS = SINGLES | PLANE | SPACE
