@@ -80,7 +80,8 @@ PLANE = {
     "square_robin_unit_load": Contest(Elliptic(_SQUARE, (), (Wall(sp.S.Zero, transfer=2),), 1)),
 }
 
-# Each solution varies in all three directions: fenpde would find and exploit one that did not.
+# Each solution varies in all three directions. Those on curved shapes are mild, so that NGSolve
+# reaches the tolerance within seconds.
 SPACE = {
     "cube_sines": _manufactured(_CUBE, sin(pi * x) * sin(pi * y) * sin(pi * z)),
     "brick_conductivity": _manufactured(
