@@ -101,4 +101,8 @@ class Features:
             biases = (biases + (weights * centre).sum(axis=1)) % (2 * np.pi)
         else:
             weights = weights * 2 / np.where(upper > lower, upper - lower, 1.0)
+        if np.abs(weights * (upper - lower)).max() > 1e9:
+            raise ProblemError(
+                f"rho = {self.rho} is too large for double precision on this domain; lower it"
+            )
         return Ridges(self.activation, weights, biases, centre, dict(self.shape))

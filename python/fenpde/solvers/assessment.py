@@ -60,7 +60,7 @@ class Assessment:
         sizes = peaks(model, self.observed)
         self.magnitudes: Floats = sizes.max(axis=1)
         relative = (sizes / (self.magnitudes[:, None] + 1e-300)).max(axis=0)
-        self._amplitudes = np.where(relative > 0, relative, 1.0)[:, None] * task.leniency
+        self.amplitudes = np.where(relative > 0, relative, 1.0)[:, None] * task.leniency
         self.residuals = [self.measure(batch) for batch in fresh.batches]
         self._continues = any(isinstance(batch.equation, Carry) for batch in fresh.batches)
         self.probes = solved.linearised.elimination.solve(self._noise(rng))
@@ -86,7 +86,7 @@ class Assessment:
             values = np.where(
                 np.isfinite(values), values, 1 / rows.weights(self.magnitudes + 1e-300)
             )
-        return Residual(batch, rows, np.abs(values / self._amplitudes).max(axis=0))
+        return Residual(batch, rows, np.abs(values / self.amplitudes).max(axis=0))
 
     def include(self, residual: Residual) -> None:
         """Takes account of the residual at some more points."""
@@ -155,7 +155,7 @@ class Assessment:
             sites = rows.batch.sites
             values = self.task.residual(rows.batch, rows.batch.jets(self.solved.expansion))
             relative = self.weighted(
-                Residual(rows.batch, rows, np.abs(values / self._amplitudes).max(axis=0))
+                Residual(rows.batch, rows, np.abs(values / self.amplitudes).max(axis=0))
             )
             largest = np.maximum.reduceat(relative, sites.bounds[:-1]).tolist()
             for zones in sites.zones.values():
@@ -207,4 +207,4 @@ class Assessment:
     def distance_to(self, observed: Sequence[Floats]) -> float:
         """The relative difference from another solution, given its values at the monitors."""
         triples = zip(self.observed, observed, self.references, strict=True)
-        return max(float(np.abs((a - b) / self._amplitudes).max() / size) for a, b, size in triples)
+        return max(float(np.abs((a - b) / self.amplitudes).max() / size) for a, b, size in triples)

@@ -104,6 +104,8 @@ class Collocation:
             for equation in system.stated
             if (sites := self._sites(equation.statement.place, system.layouts_of(equation)))
         ]
+        if not (window and window.carries):
+            self._require_points(window)
         for (layout, axis), joins in system.joins.items():
             if joins and (sites := self._join_sites(layout, axis)):
                 self.batches += [Batch(join, sites) for join in joins]
@@ -117,6 +119,15 @@ class Collocation:
                 self.batches.append(Batch(load, sites))
         if window:
             self.batches += self._carry_batches(window)
+
+    def _require_points(self, window: Window | None) -> None:
+        """An equation with no points would be ignored without a word."""
+        for equation in {*self.system.stated} - {batch.equation for batch in self.batches}:
+            if not window or equation.statement.place.lower[window.axis] == window.start:
+                raise ProblemError(
+                    f"{equation.label} holds at no point of its unknowns' domain; "
+                    "take the region from that domain, as in domain.boundary_of(shape)"
+                )
 
     def _sites(self, place: Placed, layouts: tuple[int, ...]) -> Sites | None:
         if (place, layouts) not in self._shared:
@@ -209,11 +220,10 @@ class Collocation:
     def observe(self, function: Field) -> list[Floats]:
         """Each component's values at its monitors, with shape (functions, points)."""
         value = np.zeros((1, len(self.system.model.coordinates)), dtype=np.int64)
+        homes = [self.monitors[self.space.homes[c][0]] for c in range(self.system.model.size)]
         return [
-            self.monitors[self.space.homes[component][0]].jets(function, [Slot(component, value)])[
-                0
-            ]
-            for component in range(self.system.model.size)
+            sites.jets(function, [Slot(c, value)])[0] * sites.discount
+            for c, sites in enumerate(homes)
         ]
 
 

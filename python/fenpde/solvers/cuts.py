@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -22,9 +23,17 @@ class Cutter:
     """Cuts `zone`. The pieces inherit its resolution, and those of `levels` that are near them."""
 
     def __init__(
-        self, planner: Planner, layout: int, zone: Zone, levels: Mapping[Site, int]
+        self, planner: Planner, layout: int, zone: Zone, levels: Mapping[Site, int], residual: float
     ) -> None:
         self.planner, self.layout, self.zone, self.levels = planner, layout, zone, levels
+        self._residual = residual
+
+    def _troubled(self, lower: Floats, upper: Floats) -> Tree:
+        """The piece that holds the trouble. If the cut gains little, it can be cut again at once."""
+        piece = self.whole(lower, upper)
+        if isinstance(piece, Zone) and not piece.levels:
+            return dataclasses.replace(piece, before=(piece.degrees / 1.5, self._residual))
+        return piece
 
     def divisible(self, axes: Sequence[int], place: Floats) -> list[int]:
         """Those of the axes along which the zone is still long enough to cut."""
@@ -101,8 +110,10 @@ class Cutter:
         self, lower: Floats, upper: Floats, axes: Sequence[int], peak: Floats | None
     ) -> Tree:
         """Cuts a box along each axis in turn; given a peak, only the part that holds it."""
-        if not axes or (peak is not None and not ((lower <= peak) & (peak <= upper)).all()):
+        if peak is not None and not ((lower <= peak) & (peak <= upper)).all():
             return self.whole(lower, upper)
+        if not axes:
+            return self.whole(lower, upper) if peak is None else self._troubled(lower, upper)
         axis, share = axes[0], 0.5
         if peak is not None:  # grade toward a peak at the edge
             place = (peak[axis] - lower[axis]) / (upper[axis] - lower[axis])
@@ -120,6 +131,7 @@ class Cutter:
         position = lower[axis] + (0.9 if is_upper else 0.1) * (upper[axis] - lower[axis])
 
         def rest(low: Floats, high: Floats) -> Tree:
-            return self.peeled(low, high, [] if (low[axis] >= position) == is_upper else sides[1:])
+            is_slab = (low[axis] >= position) == is_upper
+            return self._troubled(low, high) if is_slab else self.peeled(low, high, sides[1:])
 
         return self._cut(lower, upper, axis, position, rest)

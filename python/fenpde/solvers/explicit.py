@@ -38,7 +38,9 @@ _FLOOR = 3e-14
 class _Sketched(Elimination):
     """One tall front, factored with fewer rows, and with no more columns than help."""
 
-    def compress(self, weighted_sides: Sequence[Floats], rows: Sequence[Rows]) -> None:
+    def compress(
+        self, weighted_sides: Sequence[Floats], rows: Sequence[Rows], budget: Budget
+    ) -> None:
         (front,) = self.fronts
         # Conditions are few and each one counts, so they pass through; data may be noisy.
         front.strips.sort(key=lambda strip: strip.end - strip.begin)
@@ -48,7 +50,10 @@ class _Sketched(Elimination):
         has_data = any(block.batch.equation.is_data for block in rows)
         if has_data or front.height < 1.3 * (self._kept + self._sketched):
             self._sketched = 0
-            require_memory(self.memory, "the factorisation", "use fewer features or points")
+        height = self._kept + self._sketched if self._sketched else front.height
+        memory = 8.0 * front.width * (height + front.width / 2)
+        require_memory(memory, "the factorisation", "use fewer features or points")
+        budget.allow(memory, 0)
         self._first = np.concatenate(front.own_sides(weighted_sides))
         matrix, sides = self._sketch(front.matrix()), self._sketch(dense(self._first))
         front.factor = core.Factor(matrix, sides, RIDGE, 0, _FLOOR)
@@ -95,7 +100,9 @@ class Explicit(Task):
         if len(collocation.space.trees) > 1:
             return super().eliminate(collocation, rows, weights, sides)
         elimination = _Sketched(collocation.space, rows, weights)
-        elimination.compress([s * w for s, w in zip(sides, weights, strict=True)], rows)
+        elimination.compress(
+            [s * w for s, w in zip(sides, weights, strict=True)], rows, self.budget
+        )
         return elimination
 
     def _space(self, features: Features) -> Space:

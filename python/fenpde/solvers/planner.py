@@ -9,6 +9,7 @@ import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.features.blocks import Block, Joined
+from fenpde.features.onset import Onset
 from fenpde.features.singular import Enrichment, Site
 from fenpde.features.waves import draw_frequencies, least_degree, wave_count, waves
 from fenpde.geometry import spread
@@ -28,6 +29,7 @@ class Planner:
         self.system, self.survey, self.rng = system, survey, rng
         self.layouts = system.model.layouts
         self.precision = FINEST
+        self.onsets: list[Onset] = []
 
     def count(self, layout: int, degrees: Floats) -> int:
         """The columns of a zone's waves."""
@@ -115,6 +117,7 @@ class Planner:
             if directions is not None
             else self._oversampling(layout, lower, upper),
             enrichments=tuple(enrichments),
+            onsets=tuple(o for o in self.onsets if 0 <= lower[o.time_axis] - o.time < o.duration),
             is_regular=is_regular,
             directions=directions,
         )

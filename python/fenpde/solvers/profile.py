@@ -10,7 +10,7 @@ import numpy as np
 from fenpde.arrays import Floats
 from fenpde.geometry import Sample
 from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.equations import Batch, Stated
+from fenpde.solvers.equations import Batch, Carry, Equation, Stated
 from fenpde.solvers.sites import arrange
 from fenpde.solvers.zone import Zone
 
@@ -36,69 +36,102 @@ class Profile:
         return float(self.residuals.max() / (np.quantile(self.residuals, 0.6) + 1e-300))
 
 
-def profiles(assessment: Assessment, marked: Sequence[Zone]) -> dict[Zone, Profile]:
+def _is_initial(batch: Batch, time: int | None) -> bool:
+    equation = batch.equation
+    if isinstance(equation, Stated) and time is not None:
+        place = equation.statement.place
+        return place.region.dimension > 0 and bool(place.lower[time] == place.upper[time])
+    return isinstance(equation, Carry) and batch.sites.points.shape[1] > 1
+
+
+def profiles(
+    assessment: Assessment, marked: Sequence[Zone], time: int | None
+) -> dict[Zone, Profile]:
+    """`time` is the axis of the window, if there is one."""
     found: dict[Zone, list[tuple[Floats, Floats]]] = {zone: [] for zone in marked}
     walls: dict[Zone, float] = {}
-    worst: dict[Zone, tuple[float, Batch, int, Floats, Floats]] = {}
+    # The run with the largest residual inside each zone, and that at its initial time.
+    worst: dict[tuple[Zone, bool], tuple[float, Equation, int, Floats, Floats]] = {}
     for residual, relative in zip(assessment.residuals, assessment.relative, strict=True):
         equation, sites = residual.batch
+        is_initial = _is_initial(residual.batch, time)
         for (layout, side), zones in sites.zones.items():
             for (begin, end), zone in zip(sites.runs, zones, strict=True):
-                if zone in found:
-                    points, values = sites.seen_from(side)[begin:end], relative[begin:end]
-                    found[zone].append((points, values))
-                    if isinstance(equation, Stated) and sites.normals is not None:
-                        walls[zone] = max(walls.get(zone, 0.0), values.max())
-                    if equation.is_interior and values.max() > worst.get(zone, (-1.0,))[0]:
-                        worst[zone] = values.max(), residual.batch, layout, points, values
-    result = {
-        zone: Profile(*map(np.concatenate, zip(*pairs, strict=True)), (zone.degrees > 0) * 1.0)
-        for zone, pairs in found.items()
-    }
-    groups: dict[tuple[Stated, int], dict[Zone, Floats]] = {}
-    for zone, (_, batch, layout, points, values) in worst.items():
-        if zone.degrees.any():
-            assert isinstance(batch.equation, Stated)
-            # The largest residuals, and a spread of others so that no lone peak decides.
-            order = np.argsort(-values)
-            picks = np.unique((np.linspace(0, 1, _PROBED_POINTS) ** 3 * len(order) / 2).astype(int))
-            groups.setdefault((batch.equation, layout), {})[zone] = points[order[picks]]
-    for (equation, layout), centres in groups.items():
-        for zone, curvatures in _curvatures(assessment, equation, layout, centres).items():
-            result[zone].shares = (curvatures / curvatures.max()) ** 1.3
+                if zone not in found:
+                    continue
+                points, values = sites.seen_from(side)[begin:end], relative[begin:end]
+                found[zone].append((points, values))
+                if is_initial or equation.is_interior:
+                    if values.max() > worst.get((zone, is_initial), (-1.0,))[0]:
+                        worst[zone, is_initial] = values.max(), equation, layout, points, values
+                elif sites.normals is not None and len(zone.lower) > 1:
+                    walls[zone] = max(walls.get(zone, 0.0), values.max())
+    groups: dict[tuple[Equation, int, bool], dict[Zone, Floats]] = {}
+    for (zone, is_initial), (_, equation, layout, points, values) in worst.items():
+        # The largest residuals, and a spread of others so that no lone peak decides.
+        picks = np.unique((np.linspace(0, 1, _PROBED_POINTS) ** 3 * len(values) / 2).astype(int))
+        groups.setdefault((equation, layout, is_initial), {})[zone] = points[
+            np.argsort(-values)[picks]
+        ]
+    rough: dict[Zone, Floats] = {}  # along each axis, the size of the residual's fast part
+    largest: dict[Zone, float] = {}
+    for (equation, layout, is_initial), centres in groups.items():
+        fixed = time if is_initial else None
+        for zone, curvatures in _curvatures(assessment, equation, layout, centres, fixed).items():
+            size = worst[zone, is_initial][0]
+            rough[zone] = np.maximum(rough.get(zone, 0.0), size * curvatures)
+            largest[zone] = max(largest.get(zone, 0.0), size)
+    result = {}
+    for zone, pairs in found.items():
+        points, values = map(np.concatenate, zip(*pairs, strict=True))
+        profile = result[zone] = Profile(points, values, (zone.degrees > 0) * 1.0)
+        if zone in rough and rough[zone].any():
+            profile.shares = (rough[zone] / rough[zone].max()) ** 1.3
             # Where a wall's residual is far the larger, the interior says little of its cause.
-            on_wall = len(zone.lower) > 1 and walls.get(zone, 0.0) > 10 * worst[zone][0]
-            result[zone].roughness = 1.0 if on_wall else min(1.0, float(curvatures.max()))
+            if walls.get(zone, 0.0) < 10 * largest[zone]:
+                profile.roughness = min(1.0, float(rough[zone].max() / largest[zone]))
     return result
 
 
+def _stencil(zone: Zone, points: Floats, fixed: int | None) -> Floats:
+    """The points, and their two neighbours along each axis at a step that matches its degree."""
+    angles = np.arccos(
+        np.clip(2 * (points - zone.lower) / np.maximum(zone.size, 1e-300) - 1, -1, 1)
+    )
+    stencil = np.tile(points, (2 * len(zone.lower) + 1, 1, 1))
+    for axis in set(np.flatnonzero(zone.degrees)) - {fixed}:
+        for row, sign in ((2 * axis + 1, -1), (2 * axis + 2, 1)):
+            unit = (np.cos(angles[:, axis] + sign * 1.5 / zone.degrees[axis]) + 1) / 2
+            stencil[row, :, axis] = zone.lower[axis] + zone.size[axis] * unit.clip(1e-9, 1 - 1e-9)
+    return stencil
+
+
 def _curvatures(
-    assessment: Assessment, equation: Stated, layout: int, centres: dict[Zone, Floats]
+    assessment: Assessment,
+    equation: Equation,
+    layout: int,
+    centres: dict[Zone, Floats],
+    fixed: int | None,
 ) -> dict[Zone, Floats]:
-    """Second differences of the residual relative to itself, over steps that match each axis's degree."""
-    stencils = []
+    """Second differences of the residual along each axis, relative to the residual."""
+    task, stencils = assessment.task, []
+    domain = task.system.model.layouts[layout].domain
+    place = equation.statement.place if isinstance(equation, Stated) else domain
     for zone, points in centres.items():
-        angles = np.arccos(np.clip(2 * (points - zone.lower) / zone.size - 1, -1, 1))
-        stencil = np.tile(points, (2 * len(zone.lower) + 1, 1, 1))
-        for axis in np.flatnonzero(zone.degrees):
-            for row, sign in ((2 * axis + 1, -1), (2 * axis + 2, 1)):
-                unit = (np.cos(angles[:, axis] + sign * 1.5 / zone.degrees[axis]) + 1) / 2
-                stencil[row, :, axis] = zone.lower[axis] + zone.size[axis] * unit.clip(
-                    1e-9, 1 - 1e-9
-                )
+        stencil = _stencil(zone, points, fixed)
         flat = stencil.reshape(-1, points.shape[1])
-        inside = equation.statement.place.contains(flat).reshape(stencil.shape[:2]).all(axis=0)
+        inside = place.contains(flat).reshape(stencil.shape[:2]).all(axis=0)
         stencils.append((layout, zone, Sample(stencil[:, inside].reshape(-1, points.shape[1]))))
-    task = assessment.task
+    needs_normals = isinstance(equation, Stated) and equation.statement.formula.needs_normals
     sites = arrange(assessment.fresh.space, task.system.layouts_of(equation), stencils)
-    if not sites:
+    if not sites or needs_normals:
         return {}
     batch = Batch(equation, sites)
     jets = batch.jets(assessment.solved.expansion)
     with np.errstate(all="ignore"):
         values = task.residual(batch, jets) * task.rows(batch, jets).weights(assessment.scales)
     values = np.nan_to_num(values if sites.order is None else values[:, np.argsort(sites.order)])
-    result, first = {}, 0
+    values, result, first = values / assessment.amplitudes, {}, 0
     for _, zone, (points, _) in stencils:
         own = values[:, first : first + len(points)].reshape(
             len(values), 2 * len(zone.lower) + 1, -1
@@ -106,5 +139,5 @@ def _curvatures(
         first += len(points)
         curvature = np.abs(own[:, 1::2] + own[:, 2::2] - 2 * own[:, :1]).sum(axis=(0, 2))
         if 0 < curvature.max() < np.inf:
-            result[zone] = curvature / (np.abs(own).mean(axis=1).sum())
+            result[zone] = curvature / np.abs(own).mean(axis=1).sum()
     return result

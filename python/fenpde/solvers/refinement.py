@@ -12,7 +12,7 @@ from fenpde.features.singular import Site
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import Window
 from fenpde.solvers.cuts import Cutter
-from fenpde.solvers.layers import missed_walls
+from fenpde.solvers.layers import layer_axes, missed_walls
 from fenpde.solvers.planner import Planner
 from fenpde.solvers.profile import Profile, profiles
 from fenpde.solvers.zone import Zone, all_zones
@@ -40,17 +40,27 @@ class Refinement:
         self.target, self.window = target, window
         self.space = assessment.fresh.space
         self.layout_of = all_zones(self.space)
+        # Set by `refined` if the residual is smooth everywhere, which no lack of features explains.
+        self.is_conflict = False
 
     def refined(self) -> Space:
         residuals = {z: r for z, r in self.assessment.by_zone.items() if z.degrees.any()}
         worst = max(residuals.values())
         threshold = min(max(self.target, 1e-3 * worst), 0.5 * worst)
-        found = profiles(self.assessment, [z for z, r in residuals.items() if r >= threshold])
+        time = self.window.axis if self.window else None
+        found = profiles(self.assessment, [z for z, r in residuals.items() if r >= threshold], time)
         roughness = max(p.roughness for z, p in found.items() if residuals[z] >= 0.2 * worst)
-        if roughness < 0.3 and (
-            walls := missed_walls(self.assessment, self.window and self.window.axis)
-        ):
-            return self._replaced({zone: self._peel(zone, sides) for zone, sides in walls.items()})
+        stalled = {
+            z for z in found if z.before and residuals[z] > max(0.5 * z.before[1], 0.1 * worst)
+        }
+        thin = layer_axes(self.assessment) if stalled or roughness < 0.3 else set()
+        self.is_conflict = roughness < 0.1 and not thin
+        walls = missed_walls(self.assessment, {pair for pair in thin if pair[1] != time})
+        hidden = [
+            z for z in walls if z in stalled or (roughness < 0.3 and residuals[z] > 0.1 * worst)
+        ]
+        if hidden:
+            return self._replaced({zone: self._peel(zone, walls[zone]) for zone in hidden})
         own = {zone: residuals[zone] * profile.roughness**2 for zone, profile in found.items()}
         # A zone with too few points is far off by itself, and says nothing of the others' needs.
         starved = {zone for zone in own if self._is_starved(zone)}
@@ -153,7 +163,7 @@ class Refinement:
             )
             if len(enriched.levels) == len(levels) and enriched.offsets[-1] < 1.5 * most:
                 return enriched
-            pieces = Cutter(planner, layout, zone, levels).whole(zone.lower, zone.upper)
+            pieces = self._cutter(zone, levels).whole(zone.lower, zone.upper)
             return self._split(zone, profile, levels, False) if isinstance(pieces, Zone) else pieces
         if levels:
             raised = self._rebuilt(zone, self._grown(zone, shares, min(hopeful, 1.5)), levels)
@@ -195,8 +205,13 @@ class Refinement:
                 levels[site] = 0
         return levels
 
+    def _cutter(self, zone: Zone, levels: dict[Site, int]) -> Cutter:
+        return Cutter(
+            self.planner, self.layout_of[zone], zone, levels, self.assessment.by_zone[zone]
+        )
+
     def _peel(self, zone: Zone, sides: list[tuple[int, bool]]) -> Tree:
-        cutter = Cutter(self.planner, self.layout_of[zone], zone, zone.levels)
+        cutter = self._cutter(zone, zone.levels)
         cutter.divisible([axis for axis, _ in sides], zone.lower)
         return cutter.peeled(zone.lower, zone.upper, sides)
 
@@ -211,7 +226,7 @@ class Refinement:
                 is_far_off = self.assessment.local > 1e-2 or (at_start and not self.window.carries)
                 raise WindowTooLong(0.2 if is_far_off else 0.5)
             shares[time] = 0
-        cutter = Cutter(self.planner, layout, zone, levels)
+        cutter = self._cutter(zone, levels)
         axes = [int(a) for a in np.argsort(-shares) if shares[a] > 0.6 * shares.max()]
         axes = cutter.divisible(axes, profile.peak)[: 2 if len(shares) == 2 else 1]
         return cutter.halved(zone.lower, zone.upper, axes, profile.peak if peaked else None)

@@ -56,7 +56,8 @@ class Scan:
         """Draws the score against ρ, and returns the Matplotlib axes."""
         from fenpde.plots.scan import plot_scan
 
-        return plot_scan(self, ax)
+        best = self.best_features
+        return plot_scan(self.rho, self.score, f"{best.activation}, M = {best.count}", ax)
 
 
 class _Trial:

@@ -14,7 +14,7 @@ from fenpde.solvers.budget import Exhausted, Rounding
 from fenpde.solvers.collocation import Collocation, Window
 from fenpde.solvers.directions import Shaped, shaped_spaces
 from fenpde.solvers.planner import FINEST, Planner
-from fenpde.solvers.refinement import Refinement
+from fenpde.solvers.refinement import Refinement, WindowTooLong
 from fenpde.solvers.sampling import Sampler
 from fenpde.solvers.survey import Survey
 from fenpde.solvers.task import Task
@@ -24,8 +24,8 @@ from fenpde.space.expansion import Field, Space
 log = logging.getLogger("fenpde")
 
 # Stability constants. Well-posed problems are mostly below the first; a constant above it must
-# be seen to level off. Without a unique solution it climbs past the second.
-_SUSPECT, _SINGULAR = 1e4, 1e11
+# be seen to level off. Without a unique solution it climbs past the last.
+_SUSPECT, _DOUBTFUL, _SINGULAR = 1e4, 1e7, 1e11
 
 
 class Diverged(Exception):
@@ -45,7 +45,7 @@ class Search:
         self.best: Assessment | None = None
         self.latest: Assessment | None = None
         self.solves = 0
-        self._suspect = False
+        self._suspect = self._is_proved = False
 
     def aim_at(self, tol: float) -> None:
         self.tol = tol
@@ -92,7 +92,7 @@ class Search:
         self.best = None
         progress = _Progress(self)
         previous: Assessment | None = None
-        explorations = 0
+        explorations = conflicts = 0
         while True:
             current = self.attempt(space, guess)
             refinement = Refinement(self.planner, current, self.target(current), self.window)
@@ -108,6 +108,12 @@ class Search:
             settled = self._is_settled(current, previous)
             if settled and self._accepts(current, previous):
                 return current
+            if (
+                self.window
+                and 1e4 * current.local < min(current.estimate, 1e-8)
+                and self._may_be_growth()
+            ):
+                raise WindowTooLong(0.3)
             progress.note(current)
             if settled and explorations < 2 and (shaped := shaped_spaces(self.planner, refinement)):
                 explorations += 1
@@ -117,6 +123,9 @@ class Search:
             space = (
                 refinement.sharpened() if sharpen and current.local < 1e-4 else refinement.refined()
             )
+            conflicts = conflicts + 1 if refinement.is_conflict and current.local > 1e-10 else 0
+            if conflicts == 4 and self.task.must_be_unique and not self.system.model.has_data:
+                raise verdicts.contradictory(current)
             previous = current
 
     def resharpened(self, current: Assessment, tol: float) -> Space:
@@ -152,13 +161,33 @@ class Search:
     def _is_settled(self, current: Assessment, previous: Assessment | None) -> bool:
         """Whether the solution is known to be unique. Raises if it is known not to be."""
         stability = current.stability / verdicts.grading(current)
-        if stability < _SUSPECT or not self.task.must_be_unique:
+        if self._is_proved or not self.task.must_be_unique:
             return True
+        if stability < _SUSPECT:
+            # What holds for a long, resolved window holds for the shorter ones after it.
+            self._is_proved = bool(self.window and previous and len(current.by_zone) > 1)
+            return True
+        verdicts.require_every_side(self.system)
+        if self.window and stability > _DOUBTFUL and self._may_be_growth():
+            raise WindowTooLong(0.3)
         if stability > _SINGULAR and verdicts.is_null_function(current):
             raise verdicts.not_unique(current)
         was_suspect, self._suspect = self._suspect, True
         self.aim_at(self.tol)
-        return bool(was_suspect and previous and current.stability < 8 * previous.stability)
+        if not (was_suspect and previous):
+            return False
+        # Finer features alone raise the constant, through the rows' weights.
+        now, before = (
+            np.max([z.wavenumbers for z in a.by_zone], axis=0) for a in (current, previous)
+        )
+        allowed = 1.8 * np.max(np.maximum(now / before, 1) ** self.system.model.orders.max(axis=0))
+        return bool(current.stability < allowed * previous.stability)
+
+    def _may_be_growth(self) -> bool:
+        """A solution that grows fast looks like a null function, until the window is short."""
+        assert self.window
+        model, axis = self.system.model, self.window.axis
+        return bool(self.window.stop - self.window.start > 2e-3 * (model.upper - model.lower)[axis])
 
 
 class _Progress:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -55,6 +56,12 @@ class Sites:
                     result[begin:end] = zone.local_wavenumbers(self.seen_from(key[1])[begin:end])
             self.cache[key] = result
         return cast("Floats", self.cache[key])
+
+    @functools.cached_property
+    def discount(self) -> Floats | float:
+        """How much each point counts: less than one only next to a jump in the data."""
+        onsets = next(iter(self.zones.values()))[0].onsets
+        return np.min([onset.discount(self.points) for onset in onsets], axis=0) if onsets else 1.0
 
     def jets(self, function: Field, slots: Sequence[Slot]) -> Floats:
         """The slots' derivatives of `function`, with shape (derivatives, functions, points)."""

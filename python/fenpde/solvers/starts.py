@@ -16,6 +16,7 @@ from fenpde.problem.model import Model
 from fenpde.problem.operators import as_expression
 from fenpde.solution import Solution
 from fenpde.solvers.collocation import System
+from fenpde.solvers.equations import Stated
 from fenpde.solvers.symbols import fixed_values
 from fenpde.space.expansion import Field
 
@@ -116,16 +117,40 @@ def _is_usable(system: System, start: Field) -> bool:
     return True
 
 
+def _resting_value(system: System, equation: Stated) -> float:
+    """Roughly the constant that meets a condition, such as the ambient temperature; else zero."""
+    formula, (points, normals) = equation.statement.formula, equation.statement.place.even_sample(1)
+    for sign in (1, -1):
+        trials = sign * np.geomspace(1e-15, 1e15, 601)
+        jets = np.array([trials * (not any(order)) for _, order in formula.keys])[:, :, None]
+        values = formula.value(
+            points[:1], None if normals is None else normals[:1], jets, system.model.typical_inputs
+        )
+        signs = np.sign(equation.real(values)[:, 0])
+        if (crossings := signs[1:] * signs[:-1] < 0).any():
+            return float(trials[np.argmax(crossings)])
+    return 0.0
+
+
 def _plain_starts(system: System) -> Iterator[Field]:
     """Constants, and then a ramp, of the size of the values that the conditions give."""
     model = system.model
     flat = np.zeros((model.size, len(model.coordinates)))
     levels, sizes, slopes = np.zeros(model.size), np.ones(model.size), flat.copy()
     known: dict[int, list[tuple[Floats, Floats]]] = {}
+    resting = []
     for equation in () if model.linear else system.stated:
         points = equation.statement.place.even_sample(8).points
         if fixed := fixed_values(equation, points):
             known.setdefault(fixed[0], []).append((points, fixed[1]))
+        elif (
+            not equation.is_interior
+            and len(equation.slots) == 1
+            and (root := _resting_value(system, equation))
+        ):
+            resting.append((equation.slots[0].component, (points, np.full(len(points), root))))
+    for component, pair in [entry for entry in resting if entry[0] not in known]:
+        known.setdefault(component, []).append(pair)
     means = levels.copy()
     for component, pairs in known.items():
         points, values = map(np.concatenate, zip(*pairs, strict=True))

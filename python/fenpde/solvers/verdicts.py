@@ -6,11 +6,12 @@ import numpy as np
 
 from fenpde.arrays import Floats, Mask
 from fenpde.errors import IllPosedError
+from fenpde.geometry import Region
 from fenpde.problem.model import Layout
 from fenpde.problem.placed import Placed, describe_point
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import System
-from fenpde.solvers.symbols import principal_order
+from fenpde.solvers.symbols import operators_on, principal_order
 from fenpde.solvers.zone import all_zones
 
 
@@ -100,6 +101,16 @@ def is_null_function(current: Assessment) -> bool:
     return bool(residual < 1e-9 * current.stability)
 
 
+def _degenerates(system: System, layout: Layout, face: Region, axis: int) -> bool:
+    """Whether the equation is singular on a face, as at r = 0, so that it may need no condition."""
+    points = Placed(face, system.model.coordinates).even_sample(4).points
+    for orders, values in operators_on(system, layout.components[0], points):
+        top = orders[:, axis] == system.model.orders[layout.components[0], axis]
+        if not np.isfinite(values).all() or (top.any() and not values[top].any()):
+            return True
+    return False
+
+
 def _short_face(system: System, layout: Layout) -> str | None:
     """The side of an axis along which there are fewer conditions than derivatives."""
     model, solid = system.model, layout.domain.solid
@@ -119,6 +130,11 @@ def _short_face(system: System, layout: Layout) -> str | None:
             ).min()
             for face in faces
         ]
+        if any(
+            not count and _degenerates(system, layout, face, axis)
+            for face, count in zip(faces, counts, strict=True)
+        ):
+            continue
         if solid.dimension == 1 and sum(not e.is_interior for e in system.stated) >= orders.sum():
             continue
         if sum(counts) + loose * (solid.dimension == 1) < orders.sum():
@@ -127,10 +143,26 @@ def _short_face(system: System, layout: Layout) -> str | None:
             bare = faces[int(np.argmin(counts))]
             return (
                 f"{bare} (or, for an initial-value problem, on {faces[0]})"
-                if bare is faces[1]
+                if bare is faces[1] and solid.time is None
                 else str(bare)
             )
     return None
+
+
+def require_every_side(system: System) -> None:
+    """For a problem that already amplifies far too much: refuses it if a count shows why."""
+    for layout in () if system.model.has_data else system.model.layouts:
+        if layout.is_full and (face := _short_face(system, layout)):
+            raise _missing(face)
+
+
+def contradictory(current: Assessment) -> IllPosedError:
+    labels = [e.label for e, r in current.by_equation.items() if r > 0.03 * current.local]
+    return IllPosedError(
+        "there is no solution: the equations and conditions are incompatible, however many "
+        f"features are used. The conflict is among: {'; '.join(list(dict.fromkeys(labels))[:6])}. Remove a "
+        "condition that is too many, or make the sources balance the flux through the boundary"
+    )
 
 
 def not_unique(current: Assessment) -> IllPosedError:
@@ -146,8 +178,6 @@ def not_unique(current: Assessment) -> IllPosedError:
             f"the equations and data do not determine {name}; "
             "give it a value, or add data that depend on it"
         )
-    if not model.has_data and (face := _short_face(system, model.layouts[index])):
-        return _missing(face)
     if np.ptp(values) < 1e-3 * sizes[component]:
         if _is_biased(current):
             return IllPosedError(

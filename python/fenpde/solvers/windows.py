@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -12,6 +13,7 @@ from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Exhausted, Rounding
 from fenpde.solvers.collocation import Window
 from fenpde.solvers.equations import Carry, Stated
+from fenpde.solvers.onsets import find_onsets
 from fenpde.solvers.outcome import Outcome, bare
 from fenpde.solvers.profile import profiles
 from fenpde.solvers.refinement import WindowTooLong
@@ -21,7 +23,7 @@ from fenpde.solvers.zone import Zone, all_zones
 from fenpde.space.expansion import Expansion, Field, Space
 from fenpde.space.partition import Cut, Tree, stack
 
-_SHORTEST = 1e-14  # of the span
+_SHORTEST = 1e-25  # of the span
 
 
 def evolution_axis(model: Model) -> int | None:
@@ -60,25 +62,31 @@ class March:
         self.model = search.system.model
         self.first, self.last = float(self.model.lower[axis]), float(self.model.upper[axis])
         self.stops = [p for a, p in search.survey.breaks if a == axis] + [self.last]
+        search.planner.onsets, search.floor = find_onsets(search.system, axis, search.survey.breaks)
+        self._known = search.floor
         self.best: Outcome | None = None
         self._length = self.last - self.first  # of the first window
 
     def run(self) -> Outcome:
         """Sweeps the span, and again more strictly if the windows' errors add up past `tol`."""
         strictness = 1.0
-        while True:
+        for sweep in itertools.count():
             outcome, at_floor = self._sweep(strictness)
             improved = self.best is None or outcome.estimate < self.best.estimate / 2
             if self.best is None or outcome.estimate < self.best.estimate:
                 self.best = outcome
             if outcome.estimate <= self.tol:
-                return outcome
-            if at_floor or (not improved and strictness < 1e-4):
+                break
+            if outcome.windows == 1 or (sweep > 1 and (at_floor or not improved)):
                 raise Exhausted(
                     "the problem amplifies rounding errors too much over this span of time; "
                     "shorten it, or raise tol"
                 )
-            strictness *= max(0.2 * self.tol / outcome.estimate, 1e-5)
+            needed = 0.2 * self.tol / outcome.estimate
+            strictness *= max(needed, 1e-3)
+            # Where the solution is small it may be about to grow, and its errors with it.
+            self.search.floor = np.maximum(self._known, self.search.floor * needed**2)
+        return outcome
 
     def _sweep(self, strictness: float) -> tuple[Outcome, bool]:
         search, axis, span = self.search, self.axis, self.last - self.first
@@ -106,10 +114,13 @@ class March:
                 current, reachable = search.best, max(reachable, 2 * search.best.estimate)
             except (WindowTooLong, Diverged) as failure:
                 length = self._shortened(window, failure)
-                growth, layout = (
-                    1.25,
-                    (search.latest if isinstance(failure, WindowTooLong) and carries else layout),
-                )
+                growth, latest = 1.25, search.latest
+                if (
+                    isinstance(failure, WindowTooLong)
+                    and latest
+                    and (carries or len(latest.by_zone) > len(self.model.layouts))
+                ):
+                    layout = latest
                 continue
             if not carries:
                 self._length = length
@@ -123,7 +134,8 @@ class March:
             )
             errors = np.maximum(errors, current.errors + current.inherited)
             sizes = np.maximum(
-                sizes, np.where(current.trusted, current.magnitudes, current.references)
+                np.maximum(sizes, self._known),
+                np.where(current.trusted, current.magnitudes, current.references),
             )
             search.floor = np.maximum(search.floor, current.magnitudes * current.trusted)
             carried = float((current.inherited / sizes).max())
@@ -149,10 +161,10 @@ class March:
             self.best = self.best or Outcome.of(latest)
         if latest and latest.estimate < 0.3:
             search.floor = np.maximum(search.floor, 0.5 * latest.magnitudes * latest.trusted)
-        if length < max(_SHORTEST * (self.last - self.first), 1e3 * np.spacing(abs(window.start))):
+        if length < max(_SHORTEST * (self.last - self.first), 1e2 * np.spacing(abs(window.start))):
             raise Exhausted(
                 f"the solution cannot be continued past {self.model.coordinates[self.axis]} = "
-                f"{window.start:.8g}. It may blow up there, or form a shock, which needs viscosity"
+                f"{window.start:.8g}. It may blow up or jump there, or form a shock, which needs viscosity"
             )
         return length * (failure.shrink if isinstance(failure, WindowTooLong) else 0.3)
 
@@ -178,7 +190,7 @@ class March:
         """An earlier window's zones in a new one, made coarser where they were finer than needed."""
         planner, axis = self.search.planner, self.axis
         spare = 0.3 * self.search.target(earlier)
-        found = profiles(earlier, list(all_zones(earlier.fresh.space)))
+        found = profiles(earlier, list(all_zones(earlier.fresh.space)), axis)
 
         def rebuilt(layout: int, lower: Floats, upper: Floats, degrees: Floats, zone: Zone) -> Zone:
             lower, upper = lower.copy(), upper.copy()

@@ -10,6 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from fenpde.arrays import Floats
+from fenpde.features.onset import Onset
 from fenpde.features.singular import Enrichment, Site
 from fenpde.geometry import Sample
 from fenpde.space.expansion import Space
@@ -30,6 +31,7 @@ class Zone(Patch):
     before: tuple[Floats, float] | None = None
     # The only directions, on the unit box, in which the waves vary much, if they are not axes.
     directions: Floats | None = None
+    onsets: tuple[Onset, ...] = ()
     is_regular: bool = False  # the degrees alone determine the waves
     samples: dict[Any, Sample] = field(default_factory=dict)
 
