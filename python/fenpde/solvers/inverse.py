@@ -25,9 +25,11 @@ from fenpde.solvers.rows import Rows
 from fenpde.solvers.scales import peaks
 from fenpde.solvers.sites import Sites
 from fenpde.solvers.task import Task
-from fenpde.space.expansion import Field
+from fenpde.space.expansion import Field, Space
 
 _STRONGEST, _WEAKEST = 1e-2, 1e-13  # penalties, relative to the data's weight
+_FIRST_STRENGTH = 0.1
+_RESIDUAL_GAIN = 10.0  # a well-posed problem's usual ratio of error to residual
 _MOST_PROBES = 400
 
 
@@ -52,7 +54,11 @@ class Inverse(Task):
     def __init__(self, system: System, budget: Budget) -> None:
         super().__init__(system, budget)
         model = system.model
-        self._strength, self._penalty = 0.1, 0.0
+        self._strength, self._penalty = _FIRST_STRENGTH, 0.0
+        self._is_exact = False
+        self._lowered_at = 0.0  # the misfit at which the strength was last lowered
+        self._space: Space | None = None
+        self._misfit, self._persists = math.inf, False
         self._scores: dict[float, float] = {}  # by penalty, while the best is being looked for
         self._chosen_at = math.inf  # the misfit at which the penalty was last chosen
         data = [s.part for s in model.statements if s.is_data and s.part.values is not None]
@@ -77,7 +83,8 @@ class Inverse(Task):
             for component in model.scope.components[unknown]
             for axis in model.layouts[system.homes[component][0]].axes
         ]
-        if self._fields and any(part.sigma is not None for part in data):
+        self._has_sigma = any(part.sigma is not None for part in data)
+        if self._fields and self._has_sigma:
             self._penalty = _STRONGEST
 
     def weights(self, rows: Rows, scales: Floats) -> Floats:
@@ -107,7 +114,8 @@ class Inverse(Task):
                 Batch(p, collocation.monitors[homes[p.component][0]]) for p in self._penalties
             ]
         solved = super().solve(collocation, guess, scales, tol)
-        if not solved.converged and self._fields and not self._penalty and not self._scores:
+        solved.converged |= bool(self._penalty) and solved.leftover < 1e-3
+        if not solved.converged and self._fields and not self._penalty and not self._is_exact:
             self._penalty = _STRONGEST
             return self.solve(collocation, guess, scales, tol)
         return solved
@@ -165,9 +173,18 @@ class Inverse(Task):
         ]
         pulled = current.fresh.observe(solved.linearised.elimination.solve(own))
         pull = float((peaks(model, pulled)[:, 0] / current.references).max())
+        if self._penalty:
+            # The noise decides the solution to far less than tol. What must hold is the equation.
+            pull = _RESIDUAL_GAIN * max(float(np.abs(values).max()) for values in own)
+            current.judge_by_residual(_RESIDUAL_GAIN)
         data = np.concatenate([misfits[index][0] for index in measured]) / self._strength
         misfit = float(np.sqrt(np.mean(data**2)))
-        is_noisy = misfit > max(10 * current.local, 0.1 * tol)
+        is_noisy = self._is_noisy(current, misfit, tol)
+        if (
+            self._penalty and not self.homotopy and misfit < 0.1 * min(tol, 1e-6)
+        ):  # exact data must determine the answer unaided
+            self._penalty, self._scores, self._is_exact = 0.0, {}, True
+            return True
         if self._scores or (misfit < self._chosen_at / 3 and (self._penalty or is_noisy)):
             freedom = self._respond(solved, [1.0] * len(measured), 32)[2]
             constants = len(model.parameters) + (model.orders.sum() if len(model.lower) == 1 else 0)
@@ -175,14 +192,26 @@ class Inverse(Task):
                 return self._next_penalty(misfit, misfit / max(1 - 1.4 * freedom / len(data), 1e-3))
             self._chosen_at = misfit
         solved.leftover += pull
+        if misfit < self._lowered_at / 10:  # it was not noise after all
+            self._strength, self._lowered_at = _FIRST_STRENGTH, 0.0
+            return True
         if (
             is_noisy
             and pull > max(0.2 * tol, 0.1 * (current.estimate - pull))
             and self._strength > 1e-7
         ):
+            self._lowered_at = misfit
             self._strength *= max(math.sqrt(0.03 * tol / pull), 0.03)
             return True
         return False
+
+    def _is_noisy(self, current: Assessment, misfit: float, tol: float) -> bool:
+        """Noise leaves a misfit that a finer space does not lower, and no rough residual."""
+        space = current.fresh.space
+        if space is not self._space:
+            self._persists = 0.5 * self._misfit < misfit
+            self._space, self._misfit = space, misfit
+        return (self._persists or self._has_sigma) and misfit > max(10 * current.local, 0.1 * tol)
 
     def _next_penalty(self, misfit: float, score: float) -> bool:
         """Steps down from the strongest penalty until the score has stopped improving."""

@@ -6,9 +6,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fenpde.arrays import Numbers
+from fenpde.arrays import Floats, Numbers
 
-_DEPTH, _MOST_RESTARTS = 4, 40
+Rank = Callable[[Numbers], Numbers]  # orders eigenvalues, the best first
+
+_DEPTH, _MOST_RESTARTS = 3, 40
 
 
 def _orthonormal(rows: Numbers, against: Numbers) -> Numbers:
@@ -22,34 +24,41 @@ def _orthonormal(rows: Numbers, against: Numbers) -> Numbers:
     return rows
 
 
-def dominant_pairs(
-    apply: Callable[[Numbers], Numbers],
-    start: Numbers,
-    rank: Callable[[Numbers], Numbers],
-    wanted: int,
-    tol: float,
-) -> tuple[Numbers, Numbers]:
-    """Restarted block Arnoldi, on rows. `rank` orders eigenvalues, the best first.
+def _ritz(
+    basis: Numbers, images: Numbers, rank: Rank, count: int
+) -> tuple[Numbers, Numbers, Numbers]:
+    """The best Ritz values, their vectors, and the images of those."""
+    values, mixes = np.linalg.eig(basis.conj() @ images.T)
+    kept = rank(values)[:count]
+    return values[kept], mixes[:, kept].T @ basis, mixes[:, kept].T @ images
 
-    Returns as many pairs as `start` has rows, if the map has that rank; `wanted` have converged.
+
+def dominant_pairs(
+    apply: Callable[[Numbers], Numbers], start: Numbers, rank: Rank, tolerances: Floats
+) -> tuple[Numbers, Numbers]:
+    """Restarted block Arnoldi, on rows, until the leading pairs meet their `tolerances`.
+
+    `apply` is exact only on smooth vectors, such as converged ones. So convergence is judged on
+    the first block after a restart, never on the Arnoldi relation.
     """
-    block, least = start, np.inf
-    for _ in range(_MOST_RESTARTS):
-        basis = images = start[:0]
-        for _ in range(_DEPTH):
-            block = _orthonormal(block, basis)
-            if not len(block):
+    block, least, idle = apply(start), np.inf, 0
+    for restart in range(_MOST_RESTARTS):
+        basis = _orthonormal(block, start[:0])
+        block = images = apply(basis) if len(basis) else basis
+        values, vectors, mapped = _ritz(basis, images, rank, len(tolerances))
+        misses = np.linalg.norm(mapped - values[:, None] * vectors, axis=1) / (
+            np.abs(values) + 1e-300
+        )
+        miss = (misses / tolerances[: len(misses)]).max(initial=0.0)
+        least, idle = min(least, miss), 0 if miss < least / 2 else idle + 1
+        if miss < 1 or idle == 3:
+            break
+        # A map that is far from normal needs a deep space before its Ritz values mean anything.
+        for _ in range(min(_DEPTH + restart, max(160 // len(start), 5))):
+            if not len(block := _orthonormal(block, basis)):
                 break
             basis, block = np.concatenate([basis, block]), apply(block)
             images = np.concatenate([images, block])
-        values, mixes = np.linalg.eig(basis.conj() @ images.T)
-        kept = rank(values)[: len(start)]
-        values, mixes = values[kept], mixes[:, kept].T
-        block = mixes @ images
-        misses = np.linalg.norm(block - values[:, None] * (mixes @ basis), axis=1)
-        miss = (misses / (np.abs(values) + 1e-300))[:wanted].max(initial=0.0)
-        if miss < tol or (miss < 1e-7 and miss > least / 2):  # or rounding has stopped it
-            break
-        least = min(least, miss)
+        block = _ritz(basis, images, rank, len(start))[2]
         block = block if np.iscomplexobj(start) else block.real + block.imag
-    return values, mixes @ basis
+    return values, vectors

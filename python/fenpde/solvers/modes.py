@@ -15,6 +15,7 @@ import numpy as np
 from fenpde.arrays import Floats, Numbers
 from fenpde.errors import ProblemError
 from fenpde.numeric import Program
+from fenpde.problem.formula import Slot
 from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import Collocation, System
 from fenpde.solvers.equations import Batch, Inputs, Stated
@@ -33,6 +34,15 @@ class ComplexValues(Exception):
     """A real problem has complex eigenvalues, and so needs complex unknowns."""
 
 
+def _nonzero(rows: Rows, slopes: Floats) -> tuple[list[Slot], Floats]:
+    """Just the derivatives that B uses, and at least one."""
+    kept = slopes.any(axis=1) | (np.arange(len(slopes)) == 0)
+    slots = [
+        Slot(slot.component, slot.orders[own]) for slot, own in rows.by_slot(kept) if own.any()
+    ]
+    return slots, slopes[kept]
+
+
 class Modes(Task):
     must_be_unique = comparable = False
 
@@ -44,6 +54,7 @@ class Modes(Task):
         ((name, self._symbol),) = model.scope.inputs.items()
         self.count, self._near, self._rng = count, near, np.random.default_rng(seed)
         self._shift: complex | None = None
+        self._step: Expansion | None = None
         self._paired: Numbers = np.empty(0)  # the complex values that the last space gave
         self.values: Numbers = np.empty(0)
         self.found: WeakKeyDictionary[Space, Numbers] = WeakKeyDictionary()
@@ -74,6 +85,23 @@ class Modes(Task):
 
     def rows(self, batch: Batch, jets: Floats) -> Rows:
         return Rows(batch, jets[:, :1], self._at(self._shift))
+
+    def residual(self, batch: Batch, jets: Floats) -> Floats:
+        """That of the last linear solve. The step from the iterate before counts separately."""
+        equation, sites = batch
+        own = equation.residual(sites, jets, self.inputs)
+        if (
+            self._step is None
+            or self._step.space is not sites.space
+            or not isinstance(equation, Stated)
+        ):
+            return own
+        step = batch.jets(self._step)
+        return (
+            own
+            + equation.residual(sites, step, self.inputs)
+            - equation.residual(sites, step, self._at(self._shift))
+        )
 
     def scale_of(self, value: complex) -> float:
         """What an eigenvalue's error is relative to: itself, unless it is zero."""
@@ -108,12 +136,13 @@ class Modes(Task):
             self._shift = self._near - min(
                 0.0137 * self._typical_gap(collocation), 1e-3 * abs(self._near) or np.inf
             )
+        self._step = None
         for _ in range(4):
             self.inputs = self._at(self._shift)
             linearised, _ = self.linearise(
                 collocation, [b.zero_jets() for b in collocation.batches], scales
             )
-            values, expansion = self._pairs(collocation, linearised, guess, tol)
+            values, earlier, expansion = self._pairs(collocation, linearised, guess, tol)
             distances = np.abs(values - self._shift)
             # A value very near the shift would swamp the others with its rounding errors.
             if distances.min() > 1e-3 * distances.max():
@@ -122,24 +151,38 @@ class Modes(Task):
             self.factors.clear()
         self.values = self.found[collocation.space] = values
         self.functions, self.inputs = len(values), self._at(values[:, None])
-        self.leniency = np.where(np.arange(len(values)) < self.count, 1.0, max(1e-3 / tol, 1.0))[
-            :, None
-        ]
-        return Solved(expansion, linearised)
+        self.leniency = self._leniency(len(values), tol)[:, None]
+        steps = {
+            patch: weights - expansion.weights[patch] for patch, weights in earlier.weights.items()
+        }
+        self._step = Expansion(expansion.space, steps)
+        step, size = (
+            np.abs(np.hstack(collocation.observe(e))).max(axis=1) for e in (self._step, expansion)
+        )
+        return Solved(
+            expansion, linearised, leftover=float((step / size / self.leniency[:, 0]).max())
+        )
+
+    def _leniency(self, count: int, tol: float) -> Floats:
+        return np.where(np.arange(count) < self.count, 1.0, max(1e-3 / tol, 1.0))
 
     def _pairs(
         self, collocation: Collocation, linearised: Linearised, guess: Field, tol: float
-    ) -> tuple[Numbers, Expansion]:
+    ) -> tuple[Numbers, Expansion, Expansion]:
+        """The values, and the last two iterates of their modes."""
         batches, is_complex = collocation.batches, self.system.model.is_complex
         active = {
             i: slopes for i, b in enumerate(batches) if (slopes := self._b_slopes(b)) is not None
         }
         bounds = np.cumsum([len(batches[i].sites) for i in active][:: 1 + is_complex])[:-1]
 
+        used = {i: _nonzero(linearised.rows[i], slopes) for i, slopes in active.items()}
+
         def forcing(function: Field) -> Numbers:
             parts = [
-                -np.einsum("kn,krn->rn", slopes, batches[i].jets(function)) * linearised.weights[i]
-                for i, slopes in active.items()
+                -np.einsum("kn,krn->rn", slopes, batches[i].sites.jets(function, slots))
+                * linearised.weights[i]
+                for i, (slots, slopes) in used.items()
             ]
             if is_complex:  # real and imaginary rows alternate, with equal weights
                 parts = [
@@ -174,9 +217,8 @@ class Modes(Task):
                 kind="stable",
             )
 
-        inverses, vectors = dominant_pairs(
-            lambda v: forcing(response(v)), noise, rank, wanted, max(0.003 * tol, 1e-13)
-        )
+        tolerances = max(0.003 * tol, 1e-13) * self._leniency(wanted, tol)
+        inverses, vectors = dominant_pairs(lambda v: forcing(response(v)), noise, rank, tolerances)
         kept = np.abs(inverses[:wanted]) > 1e-9 * np.abs(inverses).max(initial=0.0)
         if kept.sum() < self.count:
             raise Exhausted(
@@ -186,7 +228,9 @@ class Modes(Task):
         if not is_complex:
             self._require_real(values)
             values, vectors = values.real, vectors.real + vectors.imag
-        return values, response(vectors * np.abs(values - self._shift)[:, None])
+        distances = (values - self._shift)[:, None]
+        earlier = response(vectors * distances)
+        return values, earlier, response(forcing(earlier) * distances)
 
     def _require_real(self, values: Numbers) -> None:
         """A coarse space can split a double value into a complex pair, but not twice alike."""

@@ -57,7 +57,7 @@ def profiles(
         is_initial = _is_initial(residual.batch, time)
         for (layout, side), zones in sites.zones.items():
             for (begin, end), zone in zip(sites.runs, zones, strict=True):
-                if zone not in found:
+                if zone not in found or equation.is_data:
                     continue
                 points, values = sites.seen_from(side)[begin:end], relative[begin:end]
                 found[zone].append((points, values))

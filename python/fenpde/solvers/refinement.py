@@ -140,7 +140,8 @@ class Refinement:
         layout = self.layout_of[zone]
         columns = self.planner.count(layout, zone.degrees)
         most = max(400, columns * (3.0 if columns < 500 else 2.0))
-        growth = min(max(1.04 * growth, 1.12), 2.5)
+        # Features past what the data can determine only amplify errors.
+        growth = min(max(1.04 * growth, 1.12), 1.4 if self.planner.system.model.has_data else 2.5)
         while self.planner.count(layout, zone.degrees * growth**shares) > most:
             growth = growth**0.9
         return np.asarray(zone.degrees * growth**shares)
@@ -157,6 +158,8 @@ class Refinement:
             return self._rebuilt(zone, degrees)
         needed = planner.count(layout, zone.degrees * min(measured, 5.0) ** shares)
         levels, peaked = self._levels(zone, profile, slow=needed > most), profile.contrast > _PEAKED
+        if levels:  # cuts also grade toward the singularities, so they pay sooner
+            most = min(most, 1.3 * planner.most_columns(layout, alone=False))
         if levels.keys() != zone.levels.keys():
             enriched = self._rebuilt(
                 zone, self._grown(zone, shares, 1.3 if zone.waves < 300 else 1.0), levels
@@ -166,13 +169,14 @@ class Refinement:
             pieces = self._cutter(zone, levels).whole(zone.lower, zone.upper)
             return self._split(zone, profile, levels, False) if isinstance(pieces, Zone) else pieces
         if levels:
-            raised = self._rebuilt(zone, self._grown(zone, shares, min(hopeful, 1.5)), levels)
+            growth = min(hopeful, 1.2 if peaked and levels != zone.levels else 1.5)
+            raised = self._rebuilt(zone, self._grown(zone, shares, growth), levels)
             is_slow = zone.before and needed > 1.5 * most and measured > 1.5
-            fits = raised.offsets[-1] < (1.2 if measured > 1.3 else 1.8) * most
+            fits = raised.offsets[-1] < (1.2 if measured > 1.3 else 1.5) * most
             return (
                 raised if fits and not is_slow else self._split(zone, profile, zone.levels, peaked)
             )
-        if peaked and needed > (1 if zone.before else 2.5) * most:
+        if peaked and needed > (1 if zone.before and len(shares) < 3 else 2.5) * most:
             return self._split(zone, profile, {}, peaked)
         if planner.count(layout, degrees) > most:
             degrees = self._grown(zone, shares, min(hopeful, 1.2))

@@ -22,7 +22,7 @@ class Rows:
         self.batch = batch
         self.slopes = batch.equation.slopes(batch.sites, jets, inputs)
 
-    def by_slot(self, values: Floats) -> Iterator[tuple[Slot, Floats]]:
+    def by_slot(self, values: Numbers) -> Iterator[tuple[Slot, Numbers]]:
         first = 0
         for slot in self.batch.equation.slots:
             yield slot, values[first : first + len(slot.orders)]

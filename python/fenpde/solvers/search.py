@@ -174,6 +174,8 @@ class Search:
             raise verdicts.not_unique(current)
         was_suspect, self._suspect = self._suspect, True
         self.aim_at(self.tol)
+        if self.system.model.has_data:  # the constant of an inverse problem grows without end
+            return was_suspect and stability < 0.1 * _SINGULAR
         if not (was_suspect and previous):
             return False
         # Finer features alone raise the constant, through the rows' weights.
