@@ -27,6 +27,7 @@ Test = Callable[[Sample], Mask]
 
 def owns(low: float, high: float, level: float, sign: float, blur: float) -> bool:
     """Whether a cell holds a wall: one on the cell's side counts if its solid is in the cell."""
+    blur = min(blur, (high - low) / 100)  # a first time window can be thinner than the blur
     if sign > 0:
         return bool(low + blur < level <= high + blur)
     return bool(low - blur <= level < high - blur)
