@@ -16,7 +16,7 @@ import numpy as np
 
 from fenpde._native import core
 from fenpde.arrays import Floats, Integers
-from fenpde.solvers.lstsq import RIDGE, dense
+from fenpde.solvers.lstsq import dense
 from fenpde.solvers.rows import Rows
 from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Expansion, Space
@@ -169,7 +169,7 @@ class Elimination:
     def flops(self) -> float:
         return sum(2.0 * front.height * front.width**2 for front in self.fronts)
 
-    def factorise(self, known: dict[Hashable, core.Factor]) -> None:
+    def factorise(self, known: dict[Hashable, core.Factor], ridge: float) -> None:
         """Factors each front that is not in `known`, and leaves just this system's fronts there."""
         names = {front: (front.name, front.pivots) for front in self.fronts}
         for stale in known.keys() - names.values():
@@ -179,7 +179,7 @@ class Elimination:
             levels.setdefault(front.level, []).append(front)
         for _, fronts in sorted(levels.items()):
             new = [front for front in fronts if names[front] not in known]
-            factors = core.factor_fronts([(front.matrix(), front.pivots) for front in new], RIDGE)
+            factors = core.factor_fronts([(front.matrix(), front.pivots) for front in new], ridge)
             known.update(zip((names[front] for front in new), factors, strict=True))
             for front in fronts:
                 front.factor = known[names[front]]

@@ -45,6 +45,9 @@ def _nonzero(rows: Rows, slopes: Floats) -> tuple[list[Slot], Floats]:
 
 class Modes(Task):
     must_be_unique = comparable = False
+    # The rounding errors of one product are fitted by the next, with weights that only the ridge
+    # bounds. With the usual one they never die out.
+    ridge = 3e-14
 
     def __init__(
         self, system: System, budget: Budget, count: int, near: complex, seed: int

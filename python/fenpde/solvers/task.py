@@ -14,6 +14,7 @@ from fenpde.solvers.collocation import Collocation, System
 from fenpde.solvers.elimination import Elimination
 from fenpde.solvers.equations import Batch, Inputs, Stated, no_inputs
 from fenpde.solvers.linearised import Linearised, Solved
+from fenpde.solvers.lstsq import RIDGE
 from fenpde.solvers.newton import Newton
 from fenpde.solvers.rows import Rows, require_finite
 from fenpde.solvers.scales import Balance
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 class Task:
     """What to solve in each space. Subclasses solve eigenproblems, or for many inputs at once."""
 
+    ridge = RIDGE
     must_be_unique = True
     comparable = True  # solutions in successive spaces approach the same functions
 
@@ -69,7 +71,7 @@ class Task:
     ) -> Elimination:
         elimination = Elimination(collocation.space, rows, weights)
         self.budget.allow(elimination.memory, elimination.flops)
-        elimination.factorise(self.factors)
+        elimination.factorise(self.factors, self.ridge)
         return elimination
 
     def linearise(
