@@ -17,6 +17,7 @@ from fenpde.solvers.operator import operator
 from fenpde.solvers.points import Grid, Random
 from fenpde.solvers.scan import scan
 from fenpde.solvers.solve import solve
+from fenpde.solvers.sweep import sweep
 from fenpde.storage import load
 
 __all__ = [
@@ -54,4 +55,5 @@ __all__ = [
     "scan",
     "set_threads",
     "solve",
+    "sweep",
 ]

@@ -14,8 +14,8 @@ class Onset:
     """The solution jumps on the plane where `axis` is `position`, at `time`.
 
     No finite space resolves that, and none needs to: an error at a small distance ρ from the jump
-    has shrunk by ρ^power when it leaves the exempt neighbourhood, where ρ is one. So rows and errors
-    count for that much less there.
+    has shrunk by ρ^power when it leaves the exempt neighbourhood, where ρ is one. So rows and
+    errors count for that much less there.
     """
 
     axis: int

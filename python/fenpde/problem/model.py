@@ -20,7 +20,7 @@ from fenpde.problem.callables import Called
 from fenpde.problem.formula import Formula, Scope
 from fenpde.problem.operators import normal
 from fenpde.problem.placed import Placed
-from fenpde.problem.statement import Part, Problem, describe
+from fenpde.problem.statement import Part, Problem, describe, residual_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Statement:
 
     @functools.cached_property
     def residual(self) -> Any:
-        return _residual(self.equation)
+        return residual_of(self.equation)
 
     @property
     def is_interior(self) -> bool:
@@ -99,7 +99,7 @@ class Model:
         self.upper = np.max([layout.domain.upper for layout in self.layouts], axis=0)
 
     def _compile(self, part: Part, place: Placed, equation: Any) -> Statement:
-        expression = _residual(equation)
+        expression = residual_of(equation)
         solid = part.region.solid
         if solid is not None and solid.time in self.coordinates:
             axis = self.coordinates.index(solid.time)
@@ -160,10 +160,6 @@ class Model:
         return next(str(u) for u, own in self.scope.components.items() if component in own)
 
 
-def _residual(equation: Any) -> Any:
-    return equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation
-
-
 def _unknown_functions(stated: list[tuple[Part, Any]], given: Mapping[Any, Any]) -> tuple[Any, ...]:
     found: dict[Any, Any] = {}
     for part, equation in stated:
@@ -187,14 +183,16 @@ def _coordinates(problem: Problem, functions: Sequence[Any]) -> tuple[Any, ...]:
     ]:
         if not {*used} <= {*widest.args}:
             raise ProblemError(
-                f"{owner!r} has the coordinates {used}, but the unknown {widest} does not take them "
-                "all; use the same symbols for the unknowns and the regions"
+                f"{owner!r} has the coordinates {used}, but the unknown {widest} does not take "
+                "them all; use the same symbols for the unknowns and the regions"
             )
     return tuple(widest.args)
 
 
 def _is_complex(part: Part, equation: Any) -> bool:
-    if equation.has(sp.I, sp.hankel1, sp.hankel2) or np.iscomplexobj(part.values):
+    if equation.has(sp.I, sp.hankel1, sp.hankel2) or (
+        part.values is not None and np.iscomplexobj(part.values)
+    ):
         return True
     region = part.region
     calls = [

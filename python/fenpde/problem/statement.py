@@ -34,6 +34,11 @@ def describe(equation: Any) -> str:
     return text if len(text) <= 120 else f"{text[:117]}..."
 
 
+def residual_of(equation: Any) -> Any:
+    """The expression that an equation sets to zero."""
+    return equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation
+
+
 def _scalar_equations(equation: Any, name: str) -> Iterator[Any]:
     if isinstance(equation, bool | np.bool_ | sp.logic.boolalg.BooleanAtom):
         raise ProblemError(

@@ -63,7 +63,7 @@ class Assessment:
         self.amplitudes = np.where(relative > 0, relative, 1.0)[:, None] * task.leniency
         self.residuals = [self.measure(batch) for batch in fresh.batches]
         self._continues = any(isinstance(batch.equation, Carry) for batch in fresh.batches)
-        self.probes = solved.linearised.elimination.solve(self._noise(rng))
+        self.probes = solved.linearised.elimination.respond_to_noise(self._noise(rng))
         self._probed = peaks(model, fresh.observe(self.probes))
         self._spread = _SPREAD_SAFETY * np.sqrt(np.mean(self._probed[:, _OWN] ** 2, axis=1))
         self._choose_scales(np.maximum(self.magnitudes, floor), tol)
@@ -89,7 +89,7 @@ class Assessment:
         return Residual(batch, rows, np.abs(values / self.amplitudes).max(axis=0))
 
     def judge_by_residual(self, gain: float) -> None:
-        """Estimates the distance to the nearest exact solution of the equations, not to one solution."""
+        """Estimates the distance to the nearest exact solution of the equations, whichever."""
         self._spread, self.solved.leftover = gain * self.local * self.references, 0.0
 
     def include(self, residual: Residual) -> None:

@@ -48,12 +48,8 @@ def solve_automatically(task: Task, guesses: Mapping[Any, Any], tol: float, seed
     try:
         outcome = march.run() if march else Outcome.of(steady(search, guesses, tol))
     except Exhausted as reason:
-        best = march.best if march else None
-        covers = (
-            not search.window
-            or search.window.stop - search.window.start == march.last - march.first
-        )  # type: ignore[union-attr]
-        if not best and search.best and covers and not task.homotopy:
+        best = march.fallback() if march else None
+        if not march and search.best and not task.homotopy:
             best = Outcome.of(search.best)
         solution = best.solutions(task, search.solves)[0] if best else None
         raise shortfall(reason, tol, solution, best.estimate if best else None) from None
@@ -87,8 +83,8 @@ def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment
             continue
     search.best = None
     raise Exhausted(
-        "the iteration found no solution. Raising the forcing step by step, solutions end at about "
-        f"{reached:.0%} of it, so there may be none; if there is one, pass a guess near it"
+        "the iteration found no solution. Raising the forcing step by step, solutions end at "
+        f"about {reached:.0%} of it, so there may be none; if there is one, pass a guess near it"
     )
 
 

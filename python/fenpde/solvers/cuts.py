@@ -29,7 +29,7 @@ class Cutter:
         self._residual = residual
 
     def _troubled(self, lower: Floats, upper: Floats) -> Tree:
-        """The piece that holds the trouble. If the cut gains little, it can be cut again at once."""
+        """The piece that holds the trouble. If the cut gains little, it is cut again at once."""
         piece = self.whole(lower, upper)
         if isinstance(piece, Zone) and not piece.levels:
             return dataclasses.replace(piece, before=(piece.degrees / 1.5, self._residual))
@@ -49,9 +49,8 @@ class Cutter:
             if inviscid
             else "It may be singular there, or the conditions may contradict each other"
         )
-        raise Exhausted(
-            f"the solution cannot be resolved near {describe_point(model.coordinates, place)}. {cause}"
-        )
+        where = describe_point(model.coordinates, place)
+        raise Exhausted(f"the solution cannot be resolved near {where}. {cause}")
 
     def _degrees(self, lower: Floats, upper: Floats) -> Floats:
         """A degree is a fixed part for the precision, and a part that goes with the length."""
@@ -74,7 +73,7 @@ class Cutter:
         return self.planner.cut(self.layout, lower, upper, axis, position, then)
 
     def whole(self, lower: Floats, upper: Floats, depth: int = 0) -> Tree:
-        """One zone on the box, or more if its singular features do not fit or cannot be continuous."""
+        """One zone on the box; more if its singular features cannot fit or be continuous."""
         planner, layout = self.planner, self.layout
         nearby = planner.survey.sites_near(layout, lower, upper) if self.levels else []
         levels = {site: level for site, level in self.levels.items() if site in nearby}
@@ -103,7 +102,7 @@ class Cutter:
             layout, lower, upper, axes[index], float(np.clip(shares[index], 0.04, 0.96)), reach
         )
         return self._cut(
-            lower, upper, axes[index], position, lambda *box: self.whole(*box, depth + 1)
+            lower, upper, axes[index], position, lambda a, b: self.whole(a, b, depth + 1)
         )
 
     def halved(
@@ -120,7 +119,7 @@ class Cutter:
             share = 0.25 if place < 0.12 else 0.75 if place > 0.88 else 0.5
         position = self.planner.survey.clear_cut(self.layout, lower, upper, axis, share)
         return self._cut(
-            lower, upper, axis, position, lambda *box: self.halved(*box, axes[1:], peak)
+            lower, upper, axis, position, lambda a, b: self.halved(a, b, axes[1:], peak)
         )
 
     def peeled(self, lower: Floats, upper: Floats, sides: Sequence[tuple[int, bool]]) -> Tree:

@@ -121,7 +121,9 @@ def _sums(planner: Planner, zone: Zone, size: int) -> Shaped:
     ):
         blocks = [
             draw_frequencies(
-                degree * np.isin(range(dimension), group), planner.precision, planner.rng
+                np.where(np.isin(range(dimension), group), degree, 0.0),
+                planner.precision,
+                planner.rng,
             )
             for group in groups
         ]

@@ -194,7 +194,13 @@ class Elimination:
 
     def solve(self, sides: Sequence[Floats]) -> Expansion:
         """The least-squares solution for each batch's weighted right sides."""
-        projected = self._project(sides)
+        return self._substitute(self._project(sides))
+
+    def respond_to_noise(self, sides: Sequence[Floats]) -> Expansion:
+        """As `solve`, for random right sides of which only the size matters."""
+        return self.solve(sides)
+
+    def _substitute(self, projected: dict[Front, Floats]) -> Expansion:
         values: dict[Group, Floats] = {}
         for front in reversed(self.fronts):
             stacked = [projected[front][: front.pivots], *(values[group] for group in front.open)]

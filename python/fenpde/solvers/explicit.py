@@ -2,75 +2,50 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
 
-from fenpde._native import core
 from fenpde.arrays import Floats
 from fenpde.errors import AccuracyError, ProblemError
 from fenpde.features.network import Features
 from fenpde.features.waves import waves
+from fenpde.problem.model import Layout
 from fenpde.resources import require_memory
 from fenpde.solution import Solution
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import Collocation, System
-from fenpde.solvers.elimination import Elimination, Front
-from fenpde.solvers.lstsq import RIDGE, dense
+from fenpde.solvers.elimination import Elimination
 from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.points import ChosenSampler, Grid, Random
 from fenpde.solvers.rows import Rows
 from fenpde.solvers.sampling import Sampler
 from fenpde.solvers.starts import starts
+from fenpde.solvers.tall import SKETCHED_ROWS, Distributed, Sketched
 from fenpde.solvers.task import Task
 from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Space
 
-# Rows for each column after sketching. Fewer raised the error by more than half.
-_SKETCHED_ROWS = 2.5
-# The residual, relative to the right side, below which columns that gain nothing are dropped.
-_FLOOR = 3e-14
 
-
-class _Sketched(Elimination):
-    """One tall front, factored with fewer rows, and with no more columns than help."""
-
-    def compress(
-        self, weighted_sides: Sequence[Floats], rows: Sequence[Rows], budget: Budget
-    ) -> None:
-        (front,) = self.fronts
-        # Conditions are few and each one counts, so they pass through; data may be noisy.
-        front.strips.sort(key=lambda strip: strip.end - strip.begin)
-        heights = np.cumsum([0] + [strip.end - strip.begin for strip in front.strips])
-        self._kept = int(heights[heights <= front.width // 2].max())
-        self._sketched = math.ceil(_SKETCHED_ROWS * front.width) + 200
-        has_data = any(block.batch.equation.is_data for block in rows)
-        if has_data or front.height < 1.3 * (self._kept + self._sketched):
-            self._sketched = 0
-        height = self._kept + self._sketched if self._sketched else front.height
-        memory = 8.0 * front.width * (height + front.width / 2)
-        require_memory(memory, "the factorisation", "use fewer features or points")
-        budget.allow(memory, 0)
-        self._first = np.concatenate(front.own_sides(weighted_sides))
-        matrix, sides = self._sketch(front.matrix()), self._sketch(dense(self._first))
-        front.factor = core.Factor(matrix, sides, RIDGE, 0, _FLOOR)
-
-    def _sketch(self, source: core.Source) -> core.Source:
-        return core.Sketch(source, self._kept, self._sketched, 0) if self._sketched else source
-
-    def _project(self, sides: Sequence[Floats]) -> dict[Front, Floats]:
-        (front,) = self.fronts
-        stacked = np.concatenate(front.own_sides(sides))
-        if np.array_equal(stacked, self._first):
-            return {front: front.factor.projected()}
-        return {front: front.factor.project(self._sketch(dense(stacked)))}
+def _zone(features: Features, layout: Layout) -> Zone:
+    lower, upper, dimension = layout.domain.lower, layout.domain.upper, len(layout.axes)
+    constant = waves(np.zeros((1, len(lower))), lower, upper)
+    block = features.block(lower, upper, layout.axes) if dimension else constant
+    count, degrees = block.native.size, np.zeros(len(lower))
+    degrees[list(layout.axes)] = (count * min(dimension, 2)) ** (1 / max(dimension, 1))
+    slowest = 2 / np.where(upper > lower, upper - lower, 1.0)
+    wavenumbers = np.maximum(np.sqrt(np.mean(block.frequencies**2, axis=0)), slowest)
+    bases = (block,) * len(layout.components)
+    return Zone(lower, upper, bases, degrees, wavenumbers, count, oversampling=2.5)
 
 
 class Explicit(Task):
     """Holds what the solves of a scan share: the model, the points and the start."""
+
+    executor: Executor | None = None
 
     def __init__(
         self,
@@ -99,47 +74,20 @@ class Explicit(Task):
     ) -> Elimination:
         if len(collocation.space.trees) > 1:
             return super().eliminate(collocation, rows, weights, sides)
-        elimination = _Sketched(collocation.space, rows, weights)
-        elimination.compress(
-            [s * w for s, w in zip(sides, weights, strict=True)], rows, self.budget
-        )
-        return elimination
+        if self.executor:
+            distributed = Distributed(collocation.space, rows, weights)
+            distributed.executor = self.executor
+            return distributed
+        sketched = Sketched(collocation.space, rows, weights)
+        weighted = [side * weight for side, weight in zip(sides, weights, strict=True)]
+        sketched.compress(weighted, not self.system.model.has_data, self.budget)
+        return sketched
 
     def _space(self, features: Features) -> Space:
-        model, zones = self.system.model, []
+        model = self.system.model
         columns = features.count * model.size
-        require_memory(8 * (_SKETCHED_ROWS + 1) * columns**2, f"{columns} features", "use fewer")
-        for layout in model.layouts:
-            lower, upper, used = (
-                layout.domain.lower,
-                layout.domain.upper,
-                np.isin(range(len(model.lower)), layout.axes),
-            )
-            block = (
-                features.block(lower, upper, layout.axes)
-                if layout.axes
-                else waves(np.zeros((1, len(lower))), lower, upper)
-            )
-            count = block.native.size
-            degrees = used * (count * math.factorial(min(len(layout.axes), 2))) ** (
-                1 / max(len(layout.axes), 1)
-            )
-            wavenumbers = np.maximum(
-                np.sqrt(np.mean(block.frequencies**2, axis=0)),
-                2 / np.where(used, upper - lower, 1.0),
-            )
-            zones.append(
-                Zone(
-                    lower,
-                    upper,
-                    (block,) * len(layout.components),
-                    degrees,
-                    wavenumbers,
-                    count,
-                    oversampling=2.5,
-                )
-            )
-        return Space(tuple(zones), self.system.homes)
+        require_memory(8 * (SKETCHED_ROWS + 1) * columns**2, f"{columns} features", "use fewer")
+        return Space(tuple(_zone(features, layout) for layout in model.layouts), self.system.homes)
 
     def assess(self, features: Features) -> Assessment:
         if not isinstance(features, Features):
@@ -153,7 +101,7 @@ class Explicit(Task):
         best = None
         for start in starts(system, self._guesses):
             scales = None
-            # The unknowns' sizes set the rows' weights, so a first pass may be needed to learn them.
+            # The unknowns' sizes set the rows' weights, and may take a first pass to learn.
             for _ in range(3):
                 solved = self.solve(collocation, start, scales, tol=1e-14)
                 with np.errstate(all="ignore"):
@@ -182,7 +130,8 @@ class Explicit(Task):
         if tol is not None and solution.error_estimate > tol:
             raise AccuracyError(
                 f"tol={tol:g} was not reached (the result, in .best, has about "
-                f"{solution.error_estimate:.1e}); use more features, scan rho, or leave features out",
+                f"{solution.error_estimate:.1e}); use more features, "
+                "scan rho, or leave features out",
                 solution,
             )
         return solution

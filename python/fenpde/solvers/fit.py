@@ -174,7 +174,7 @@ class _Piece:
         samples = core.evaluate(
             [(0, len(tests), best.block.native, solved[:, sides:])], tests, orders, 8
         )
-        basis = Joined((waves(0.0 * orders, self.lower, self.upper), best.block))
+        basis = Joined((waves(np.zeros(orders.shape), self.lower, self.upper), best.block))
         weights = np.vstack([self.mean, solved[:, :sides]]).T.reshape(-1, 1)
         return (
             Patch(self.lower, self.upper, (basis,) * sides),
@@ -198,7 +198,7 @@ def _roughest_gap(x: Floats, values: Floats) -> int | None:
             misses = np.abs(values[target] - np.einsum("gk,gks->gs", lagrange, values[known])).sum(
                 axis=1
             )
-            return np.nan_to_num(misses / (1 + np.abs(lagrange).sum(axis=1)), posinf=0)
+            return np.asarray(np.nan_to_num(misses / (1 + np.abs(lagrange).sum(axis=1)), posinf=0))
 
     steps = np.arange(reach)
     forward, backward = (
@@ -231,7 +231,9 @@ def _pieces(whole: _Piece, values: Floats, seed: int, patience: int = 2) -> list
         return [whole]
     middle = np.array([(x[before - 1] + x[before]) / 2])
     sides = (slice(before), whole.lower, middle), (slice(before, None), middle, whole.upper)
-    halves = [_Piece(whole.points[rows], values[rows], *box, seed) for rows, *box in sides]
+    halves = [
+        _Piece(whole.points[rows], values[rows], low, high, seed) for rows, low, high in sides
+    ]
     # One of several jumps may gain little by itself.
     patience = (
         2 if sum(half.cost for half in halves) + math.log(len(x)) < whole.cost else patience - 1
@@ -262,7 +264,8 @@ def fit(points: Any, values: Any, *, seed: int = 0) -> Solution:
         or not where.shape[1]
     ):
         raise ProblemError(
-            f"points must have shape (n, d) and values shape (n,), with n at least 2, not {where.shape} and {data.shape}"
+            f"points must have shape (n, d) and values shape (n,), with n at least 2, "
+            f"not {where.shape} and {data.shape}"
         )
     dimension, lower, upper = where.shape[1], where.min(axis=0), where.max(axis=0)
     if (lower == upper).any():

@@ -63,7 +63,7 @@ class Inverse(Task):
         self._chosen_at = math.inf  # the misfit at which the penalty was last chosen
         data = [s.part for s in model.statements if s.is_data and s.part.values is not None]
         self._count = sum(len(part.values) for part in data if part.values is not None)
-        # Data with a sigma are weighted by it, on a scale that gives the best of them a size of one.
+        # Data with a sigma are weighted by it, on a scale that gives the best a size of one.
         self._unit = min(
             (
                 float(p.sigma.min() / (np.abs(p.values).max() or 1.0))

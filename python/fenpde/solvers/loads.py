@@ -109,7 +109,8 @@ def _load(
 ) -> Iterator[PlaneLoad | PointLoad]:
     if not factor.free_symbols <= {*model.coordinates}:
         raise ProblemError(
-            f"a DiracDelta multiplies an unknown, as when a coefficient that jumps is differentiated. {INTERFACE_ADVICE}"
+            f"a DiracDelta multiplies an unknown, as when a coefficient that jumps is "
+            f"differentiated. {INTERFACE_ADVICE}"
         )
     place, positions = statement.place, {}
     for delta in deltas:
@@ -138,7 +139,7 @@ def _load(
         yield from _point_load(model, statement, factor, centre, spatial)
     else:
         raise ProblemError(
-            "a load must be one DiracDelta, or one for each space coordinate at a point of the domain"
+            "a load must be one DiracDelta, or one for each space coordinate at an inner point"
         )
 
 

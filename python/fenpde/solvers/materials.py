@@ -17,7 +17,7 @@ from fenpde.solvers.loads import INTERFACE_ADVICE
 
 
 def _leading(model: Model, statement: Statement, points: Floats) -> Floats:
-    """The coefficients of the highest derivatives in space, if those are of second order or more."""
+    """The coefficients of the highest derivatives in space, if of second order or more."""
     formula = statement.formula
     spatial = [c != statement.place.solid.time for c in model.coordinates]
     totals = np.array([np.sum(order, where=spatial) for _, order in formula.keys])
@@ -37,8 +37,8 @@ def _refuse_jump(
         if jumps.any():
             raise ProblemError(
                 f"in {statement.label}: the leading coefficient jumps at "
-                f"{describe_point(model.coordinates, points[np.argmax(jumps)])}, which is ambiguous: "
-                f"either the slope or the flux could be continuous. {INTERFACE_ADVICE}"
+                f"{describe_point(model.coordinates, points[np.argmax(jumps)])}, which is "
+                f"ambiguous: either the slope or the flux could be continuous. {INTERFACE_ADVICE}"
             )
 
 

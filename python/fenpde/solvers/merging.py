@@ -10,6 +10,9 @@ import numpy as np
 
 from fenpde._native import core
 from fenpde.arrays import Floats
+from fenpde.errors import ProblemError
+
+_MOST_BLOCKS = 64
 
 
 def triangle_of(matrix: core.Source) -> Floats:
@@ -42,3 +45,17 @@ def distributed_triangle(
         pairs = [triangles[first : first + 2] for first in range(0, len(triangles), 2)]
         triangles = list(executor.map(merged, pairs))
     return triangles[0]
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Blocks tall enough that merging their triangles costs little beside factoring them."""
+    count = min(max(rows // max(6 * columns, 1000), 1), _MOST_BLOCKS)
+    return [slice(k * rows // count, (k + 1) * rows // count) for k in range(count)]
+
+
+def require_executor(executor: Any) -> None:
+    if not isinstance(executor, Executor | None):
+        raise ProblemError(
+            f"executor must be a concurrent.futures.Executor, not {executor!r}; "
+            "for Dask, pass client.get_executor()"
+        )

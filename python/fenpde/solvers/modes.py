@@ -56,7 +56,7 @@ class Modes(Task):
         model = system.model
         ((name, self._symbol),) = model.scope.inputs.items()
         self.count, self._near, self._rng = count, near, np.random.default_rng(seed)
-        self._shift: complex | None = None
+        self._shift: complex = near
         self._step: Expansion | None = None
         self._paired: Numbers = np.empty(0)  # the complex values that the last space gave
         self.values: Numbers = np.empty(0)
@@ -75,8 +75,8 @@ class Modes(Task):
                 )
             if any(slope.has(self._symbol) for slope in slopes):
                 raise ProblemError(
-                    f"{statement.label} must be linear in {name}; solve for {name}**2 as one symbol, "
-                    f"or add an unknown v = {name}*u"
+                    f"{statement.label} must be linear in {name}; solve for {name}**2 as one "
+                    f"symbol, or add an unknown v = {name}*u"
                 )
             if any(slopes):
                 self._programs[statement] = Program(slopes)
@@ -135,7 +135,7 @@ class Modes(Task):
     def solve(
         self, collocation: Collocation, guess: Field, scales: Floats | None, tol: float
     ) -> Solved:
-        if self._shift is None:  # off the target, which may itself be an eigenvalue
+        if not len(self.values):  # off the target, which may itself be an eigenvalue
             self._shift = self._near - min(
                 0.0137 * self._typical_gap(collocation), 1e-3 * abs(self._near) or np.inf
             )
@@ -247,7 +247,7 @@ class Modes(Task):
     ) -> Numbers:
         value = np.zeros((1, points.shape[1]), dtype=np.int64)
         parts = [expansion.values(component, points, value)[0] for component in components]
-        return parts[0] if len(parts) == 1 else parts[0] + 1j * parts[1]
+        return np.asarray(parts[0] if len(parts) == 1 else parts[0] + 1j * parts[1])
 
     def overlaps(self, expansion: Expansion) -> Numbers:
         """The integrals of the modes' products, summed over the unknowns."""

@@ -39,7 +39,7 @@ def _diffusivity(system: System, component: int, points: Floats, axis: int, time
 def _jump(
     system: System, component: int, origin: Floats, steps: Floats, inward: int, is_first: bool
 ) -> float:
-    """The larger value at a jump across `origin`, or zero. `steps` spans the space axis, and time."""
+    """The larger value at a jump across `origin`, or zero. `steps` spans the axis and time."""
 
     def given(across: float, along: float) -> Floats:
         return _given(system, component, origin + 1e-10 * (across * steps[0] + along * steps[1]))
@@ -51,7 +51,7 @@ def _jump(
     jump = np.nan_to_num(np.abs(pair[0] - pair[1])).max()
     farther = [given(1e8 * (inward or 1), 0), given(0, 1e8)] if jump else []
     is_real = jump > 1e-6 * np.nan_to_num(np.abs([*pair, *farther])).max()
-    return float(np.nan_to_num(np.abs(pair)).max()) * is_real
+    return float(np.nan_to_num(np.abs(pair)).max()) if is_real else 0.0
 
 
 def find_onsets(

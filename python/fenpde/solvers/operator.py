@@ -60,7 +60,7 @@ class _Values(Mapping[Any, Numbers]):
             )
             if np.iscomplexobj(values) and not self._model.is_complex:
                 raise ProblemError(
-                    f"{name} is complex but the problem is real; solve for each part in turn"
+                    f"{name} is complex but the problem is real; solve for each part"
                 )
             self._known[dummy] = values
         return self._known[dummy]
@@ -89,8 +89,8 @@ class Operator:
             )
             if in_coefficient or not statement.formula.linear or statement.is_data:
                 raise ProblemError(
-                    f"{statement.label} must be linear, with inputs only as sources or data, for one "
-                    "factorisation to serve; otherwise use sweep, or solve(..., guess=previous)"
+                    f"{statement.label} must be linear, with inputs only as sources or data, "
+                    "for one factorisation to serve; otherwise use sweep"
                 )
         self._task = Task(System(model), Budget(*limits))
         self._search = new_search(self._task, seed)
@@ -102,7 +102,10 @@ class Operator:
         return Operator, self._arguments
 
     def __repr__(self) -> str:
-        return f"<Operator from {', '.join(map(str, self.inputs))} to {', '.join(map(str, self._model.functions))}>"
+        inputs, unknowns = (
+            ", ".join(map(str, own)) for own in (self.inputs, self._model.functions)
+        )
+        return f"<Operator from {inputs} to {unknowns}>"
 
     def _compiled(self, case: Any) -> dict[Any, Any]:
         if not isinstance(case, Mapping) or set(case) != set(self.inputs):
@@ -162,7 +165,7 @@ class Operator:
             best = search.best and Outcome.of(search.best).solutions(task, search.solves)
             result = best[0] if best and len(best) == 1 else best
             raise shortfall(
-                reason, self.tol, result, search.best and search.best.estimate
+                reason, self.tol, result, search.best.estimate if search.best else None
             ) from None
         self._space, task.must_be_unique = current.fresh.space, False  # that is now settled
         return Outcome.of(current).solutions(task, search.solves)

@@ -58,7 +58,7 @@ class Planner:
         return degree
 
     def resumed(self, solution: Solution) -> Space | None:
-        """Zones like those of an earlier solution of a problem on the same domains, if it has any."""
+        """Zones like those of an earlier solution on the same domains, if it has any."""
         trees = solution.expansion.space.trees
         same = (
             solution.scope.coordinates == self.system.model.coordinates
@@ -171,7 +171,7 @@ class Planner:
             upper,
             axis,
             position,
-            lambda *box: self._first_tree(layout, *box, cuts, window, alone=False),
+            lambda low, high: self._first_tree(layout, low, high, cuts, window, alone=False),
         )
 
     def _is_tiny(self, layout: int, lower: Floats, upper: Floats) -> bool:

@@ -84,7 +84,7 @@ def profiles(
     result = {}
     for zone, pairs in found.items():
         points, values = map(np.concatenate, zip(*pairs, strict=True))
-        profile = result[zone] = Profile(points, values, (zone.degrees > 0) * 1.0)
+        profile = result[zone] = Profile(points, values, np.sign(zone.degrees))
         if zone in rough and rough[zone].any():
             profile.shares = (rough[zone] / rough[zone].max()) ** 1.3
             # Where a wall's residual is far the larger, the interior says little of its cause.

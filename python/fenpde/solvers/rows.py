@@ -48,7 +48,7 @@ class Rows:
         total = np.asarray(sum(scales[c] * size for c, size in self.sizes.items()))
         if not total.all():  # the linearisation vanishes there
             total = np.where(total > 0, total, total.max() or 1.0)
-        return self.batch.sites.discount / total
+        return np.asarray(self.batch.sites.discount / total)
 
     def apply(self, jets: Floats) -> Floats:
         return np.asarray(np.einsum("kn,krn->rn", self.slopes, jets))

@@ -26,7 +26,7 @@ class Balance:
             self.forcing[index] = np.abs(side * weights).max()
 
     def guess(self) -> Floats:
-        """The sizes that bring the terms of every equation closest together, by their logarithms."""
+        """The sizes that bring the terms of every equation closest, by their logarithms."""
         table = np.column_stack([self.terms, self.forcing])
         present = table > 0
         logs = np.log(np.where(present, table, 1.0))

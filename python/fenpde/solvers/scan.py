@@ -22,6 +22,7 @@ from fenpde.solution.exact import errors
 from fenpde.solvers.budget import Budget
 from fenpde.solvers.collocation import System
 from fenpde.solvers.explicit import Explicit
+from fenpde.solvers.merging import require_executor
 from fenpde.solvers.points import Grid, Random
 from fenpde.solvers.starts import checked_guesses
 
@@ -50,7 +51,8 @@ class Scan:
         return self.best_features.rho
 
     def __repr__(self) -> str:
-        return f"<Scan of {len(self.score)} solves: best score {self.score.min():.1e} at {self.best_features}>"
+        best = f"best score {self.score.min():.1e} at {self.best_features}"
+        return f"<Scan of {len(self.score)} solves: {best}>"
 
     def plot(self, ax: Any = None) -> Any:
         """Draws the score against ρ, and returns the Matplotlib axes."""
@@ -146,6 +148,7 @@ def scan(
         raise ProblemError(f"features must be Features(activation, count), not {features!r}")
     if not isinstance(shape or {}, Mapping):
         raise ProblemError("shape must map parameter names to values or None, as in {'a': None}")
+    require_executor(executor)
     trial = _Trial(problem, points, exact, guess, as_count(seed, "seed", least=0))
     lists = {name: _listed(values, name) for name, values in {"rho": rho, **(shape or {})}.items()}
     for name, values in lists.items():  # so that a bad value is refused before any solve

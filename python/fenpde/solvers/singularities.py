@@ -41,7 +41,7 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
                 for c in (plane.corners if plane else ())
                 if c.opening > 1.01 * np.pi
             ]
-            is_round = min(gaps, default=np.inf) > 2.5 * hole.radius
+            is_round = all(gap > 2.5 * hole.radius for gap in gaps)
             sites.append(HoleSite(domain, axes, centre, character, hole.radius, is_round))
     for load in system.point_loads:
         if load.component in layout.components and (

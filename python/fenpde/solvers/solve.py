@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 import sympy as sp
@@ -19,6 +20,7 @@ from fenpde.solvers.budget import Budget
 from fenpde.solvers.collocation import System
 from fenpde.solvers.explicit import Explicit
 from fenpde.solvers.inverse import Inverse
+from fenpde.solvers.merging import require_executor
 from fenpde.solvers.points import Grid, Random
 from fenpde.solvers.starts import checked_guesses
 from fenpde.solvers.task import Task
@@ -45,6 +47,7 @@ def solve(
     time_limit: float | None = None,
     memory_limit: float | None = None,
     progress: bool | None = None,
+    executor: Executor | None = None,
 ) -> Solution:
     """Solves a problem to within `tol` (default 1e-6), or raises and says why.
 
@@ -52,7 +55,8 @@ def solve(
     nonlinear iteration, and `parameters` maps unknown constants to their starting values. With
     `features` there is one solve in that basis, at `points`, and only an explicit `tol` is
     enforced. `time_limit` is in seconds (default 300) and `memory_limit` in bytes (default half
-    the machine's). `progress` forces the progress line on or off.
+    the machine's). `progress` forces the progress line on or off. With `features`, an
+    `executor` shares the rows out among its workers.
     """
     tolerance, seed = as_tolerance(tol), as_count(seed, "seed", least=0)
     constants = {} if parameters is None else parameters
@@ -60,12 +64,17 @@ def solve(
         raise ProblemError("parameters must map SymPy symbols to starting values, as in {k: 1.0}")
     if features is None and points is not None:
         raise ProblemError("points needs features as well; an automatic solve chooses its own")
+    require_executor(executor)
+    if features is None and executor is not None:
+        raise ProblemError("executor needs features; to share automatic solves out, use sweep")
     if features is not None and time_limit is None:
         time_limit = sys.float_info.max
     with Budget(time_limit, memory_limit, progress) as budget:
         system = System(Model(problem, constants))
         guesses = checked_guesses(system.model, guess, constants)
         if features is not None:
-            return Explicit(system, points, guesses, seed, budget).solution(features, tol)
+            explicit = Explicit(system, points, guesses, seed, budget)
+            explicit.executor = executor
+            return explicit.solution(features, tol)
         task = (Inverse if system.model.has_data else Task)(system, budget)
         return solve_automatically(task, guesses, tolerance, seed)

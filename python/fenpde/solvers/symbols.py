@@ -101,7 +101,7 @@ def isotropic_metric(system: System, component: int, point: Floats, axes: list[i
 
 
 def fixed_values(equation: Stated, points: Floats) -> tuple[int, Floats] | None:
-    """The component that a condition sets outright, and its values, if the condition is so plain."""
+    """The component that a condition sets outright and its values, if it is so plain."""
     formula = equation.statement.formula
     underived = not any(slot.orders.any() for slot in equation.slots)
     if (

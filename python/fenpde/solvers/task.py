@@ -77,7 +77,7 @@ class Task:
     def linearise(
         self, collocation: Collocation, jets: list[Floats], scales: Floats | None
     ) -> tuple[Linearised, list[Floats]]:
-        """Factors the equations about `jets`. The sides are those whose solution is the next iterate."""
+        """Factors the equations about `jets`, and gives the sides that yield the next iterate."""
         model = self.system.model
         rows = [self.rows(batch, own) for batch, own in zip(collocation.batches, jets, strict=True)]
         sides = self.sides(rows, jets)

@@ -158,9 +158,10 @@ def require_every_side(system: System) -> None:
 
 def contradictory(current: Assessment) -> IllPosedError:
     labels = [e.label for e, r in current.by_equation.items() if r > 0.03 * current.local]
+    conflict = "; ".join(list(dict.fromkeys(labels))[:6])
     return IllPosedError(
         "there is no solution: the equations and conditions are incompatible, however many "
-        f"features are used. The conflict is among: {'; '.join(list(dict.fromkeys(labels))[:6])}. Remove a "
+        f"features are used. The conflict is among: {conflict}. Remove a "
         "condition that is too many, or make the sources balance the flux through the boundary"
     )
 

@@ -88,10 +88,17 @@ class March:
             self.search.floor = np.maximum(self._known, self.search.floor * needed**2)
         return outcome
 
+    def fallback(self) -> Outcome | None:
+        """The best result so far that covers the whole span."""
+        window, latest = self.search.window, self.search.best
+        spans_all = window and window.stop - window.start == self.last - self.first
+        return Outcome.of(latest) if latest and spans_all else self.best
+
     def _sweep(self, strictness: float) -> tuple[Outcome, bool]:
         search, axis, span = self.search, self.axis, self.last - self.first
         time, length, growth = self.first, self._length, 2.0
-        guess, carries, layout = self.start, [], None
+        guess, layout = self.start, None
+        carries: list[Carry] = []
         expansions: list[Expansion] = []
         cuts: list[float] = []
         errors, sizes = np.zeros(self.model.size), np.zeros(self.model.size)
@@ -157,14 +164,14 @@ class March:
     def _shortened(self, window: Window, failure: Exception) -> float:
         search, length = self.search, window.stop - window.start
         latest = search.best
-        if latest and length == self.last - self.first:
-            self.best = self.best or Outcome.of(latest)
+        self.best = self.fallback()
         if latest and latest.estimate < 0.3:
             search.floor = np.maximum(search.floor, 0.5 * latest.magnitudes * latest.trusted)
         if length < max(_SHORTEST * (self.last - self.first), 1e2 * np.spacing(abs(window.start))):
             raise Exhausted(
                 f"the solution cannot be continued past {self.model.coordinates[self.axis]} = "
-                f"{window.start:.8g}. It may blow up or jump there, or form a shock, which needs viscosity"
+                f"{window.start:.8g}. It may blow up or jump there, or form a shock, "
+                "which needs viscosity"
             )
         return length * (failure.shrink if isinstance(failure, WindowTooLong) else 0.3)
 
@@ -187,7 +194,7 @@ class March:
         return min(ratios)
 
     def _moved(self, earlier: Assessment, window: Window) -> Space:
-        """An earlier window's zones in a new one, made coarser where they were finer than needed."""
+        """An earlier window's zones in a new one, coarser where they were finer than needed."""
         planner, axis = self.search.planner, self.axis
         spare = 0.3 * self.search.target(earlier)
         found = profiles(earlier, list(all_zones(earlier.fresh.space)), axis)
