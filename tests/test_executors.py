@@ -43,7 +43,7 @@ def client():
 
 
 def test_a_sweep_starts_each_solve_from_the_last():
-    rates = [60, 61, 62]
+    rates = [620, 610, 600]
     solutions = fp.sweep(decay_problem(), {k: rates}, tol=1e-9)
     assert_decays(solutions, rates)
     assert solutions[-1].report.solves < solutions[0].report.solves

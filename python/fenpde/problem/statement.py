@@ -30,7 +30,9 @@ class Part:
 
 def describe(equation: Any) -> str:
     """An equation as text, short enough for a message."""
-    text = f"{equation.lhs} = {equation.rhs}" if isinstance(equation, sp.Eq) else str(equation)
+    sides = equation.args if isinstance(equation, sp.Eq) else (equation,)
+    # Sorting the terms would take longer than a small solve.
+    text = " = ".join(sp.sstr(side, order="none", full_prec=False) for side in sides)
     return text if len(text) <= 120 else f"{text[:117]}..."
 
 

@@ -176,9 +176,8 @@ class Assessment:
     def errors(self) -> Floats:
         """The estimated maximum error of each component, in its own units."""
         local = _LOCAL_SAFETY * self.local + self.solved.leftover
-        return self.correction * (
-            self._spread + local * np.maximum(self.references, 1e-3 * self.scales)
-        )
+        sizes = np.maximum(self.references, 1e-3 * self.scales)
+        return np.asarray(self.correction * (self._spread + local * sizes))
 
     @property
     def estimate(self) -> float:

@@ -89,7 +89,7 @@ def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment
 
 
 def _continued(search: Search, origin: Field, tol: float) -> Assessment:
-    """Raises the forcing, from none at `origin`, in steps as long as Newton's iteration can take."""
+    """Raises the forcing, from none at `origin`, in the longest steps that converge."""
     task = search.task
     space, guess, remaining, step = search.planner.first_space(None), origin, 1.0, 0.25
     search.scales = None

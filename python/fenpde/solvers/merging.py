@@ -40,7 +40,7 @@ def distributed_triangle(
     factor: Callable[[Any], Floats], blocks: Iterable[Any], executor: Executor
 ) -> Floats:
     """Factors each block on the executor, and merges the results pairwise in a fixed order."""
-    triangles = list(executor.map(factor, blocks))
+    triangles = list(executor.map(factor, list(blocks)))
     while len(triangles) > 1:
         pairs = [triangles[first : first + 2] for first in range(0, len(triangles), 2)]
         triangles = list(executor.map(merged, pairs))

@@ -40,7 +40,7 @@ class Planner:
         own = self.layouts[layout]
         dimension, components = len(own.axes), len(own.components)
         if dimension == 1:
-            return (130 if alone and components == 1 else 76) * components
+            return (200 if alone and components == 1 else 76) * components
         if dimension > 4:
             return np.inf
         lone, joined, windowed = (1800, 850, 600) if dimension == 2 else (6000, 3500, 3000)
@@ -154,6 +154,10 @@ class Planner:
             degrees[axes] = np.maximum(
                 self.modest_degree(layout), 1.25 * natural[axes] + 8 * (natural[axes] > 3)
             )
+        model = self.system.model
+        if len(lower) == 1 and alone and axes and model.orders.max() <= 2 and not model.has_data:
+            # On a line, a round costs far more in Python than twice the features do.
+            degrees = np.maximum(degrees, 2 * self.modest_degree(layout))
         if cuts:
             axis, position = cuts[len(cuts) // 2]
         elif self.count(layout, degrees) > self.most_columns(layout, alone):

@@ -192,7 +192,5 @@ class Frozen:
     def values(self, component: int, points: Floats, orders: Integers) -> Floats:
         held = points.copy()
         held[:, self.axis] = self.time
-        return (
-            self.function.values(component, held, orders)
-            * (orders[:, self.axis] == 0)[:, None, None]
-        )
+        is_steady = (orders[:, self.axis] == 0)[:, None, None]
+        return np.where(is_steady, self.function.values(component, held, orders), 0.0)
