@@ -40,10 +40,10 @@ def distributed_triangle(
     factor: Callable[[Any], Floats], blocks: Iterable[Any], executor: Executor
 ) -> Floats:
     """Factors each block on the executor, and merges the results pairwise in a fixed order."""
-    triangles = list(executor.map(factor, list(blocks)))
+    triangles = run_all(executor, factor, blocks)
     while len(triangles) > 1:
         pairs = [triangles[first : first + 2] for first in range(0, len(triangles), 2)]
-        triangles = list(executor.map(merged, pairs))
+        triangles = run_all(executor, merged, pairs)
     return triangles[0]
 
 
@@ -51,6 +51,16 @@ def row_blocks(rows: int, columns: int) -> list[slice]:
     """Blocks tall enough that merging their triangles costs little beside factoring them."""
     count = min(max(rows // max(6 * columns, 1000), 1), _MOST_BLOCKS)
     return [slice(k * rows // count, (k + 1) * rows // count) for k in range(count)]
+
+
+def run_all(executor: Executor, call: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
+    """As `executor.map`, which Dask refuses unless a call always pickles to the same bytes."""
+    futures = [executor.submit(call, item) for item in items]
+    try:
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
 
 
 def require_executor(executor: Any) -> None:

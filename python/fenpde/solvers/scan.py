@@ -22,7 +22,7 @@ from fenpde.solution.exact import errors
 from fenpde.solvers.budget import Budget
 from fenpde.solvers.collocation import System
 from fenpde.solvers.explicit import Explicit
-from fenpde.solvers.merging import require_executor
+from fenpde.solvers.merging import require_executor, run_all
 from fenpde.solvers.points import Grid, Random
 from fenpde.solvers.starts import checked_guesses
 
@@ -169,9 +169,8 @@ def scan(
         def scores(base: Features, name: str, values: Sequence[Any]) -> Iterable[float]:
             nonlocal best
             batch = [_varied(base, name, value) for value in values]
-            for candidate, (score, solution) in zip(
-                batch, (executor.map if executor else map)(trial, batch), strict=True
-            ):
+            results = run_all(executor, trial, batch) if executor else map(trial, batch)
+            for candidate, (score, solution) in zip(batch, results, strict=True):
                 tried.append((candidate, score))
                 if score < best[0]:
                     best = score, candidate, solution

@@ -16,7 +16,7 @@ from fenpde.errors import Error, ProblemError
 from fenpde.problem.operators import as_expression
 from fenpde.problem.statement import Problem, residual_of
 from fenpde.solution import Solution
-from fenpde.solvers.merging import require_executor
+from fenpde.solvers.merging import require_executor, run_all
 from fenpde.solvers.solve import solve
 
 
@@ -65,7 +65,7 @@ def sweep(
         for row in zip(*lists, strict=True)
     ]
     if executor:
-        return list(executor.map(functools.partial(_solve_at, problem, options), cases))
+        return run_all(executor, functools.partial(_solve_at, problem, options), cases)
     solutions: list[Solution] = []
     for case in cases:
         start = {"guess": solutions[-1]} if solutions else {}
