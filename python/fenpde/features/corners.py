@@ -166,3 +166,24 @@ class CornerSite(Site):
         stretch = np.linalg.norm(self.character.metric, 2)
         radii = design.radii(spread(count, 1, rng)[:, 0]) / stretch
         return flat.widen_sample(part.near(flat.narrow(self.widen(self.centre)), radii))
+
+
+@dataclass(eq=False)
+class EndSite(Site):
+    """A singular end of an interval, which lies in the direction `inward` from it."""
+
+    inward: float
+
+    def directions(self, unit: Floats) -> Floats:
+        return np.full((len(unit), 1), self.inward)
+
+    def reaches(self, lower: Floats, upper: Floats) -> bool:
+        return self.gap(lower, upper) == 0
+
+    def design(self, lower: Floats, upper: Floats, level: int, digits: float) -> Design:
+        outer = self.diameter(lower, upper)
+        powers = 0.25 + (3 + level) * np.linspace(0, 1, round(1.5 * digits + 6 + 5 * level)) ** 2
+        exponents = np.array([(power, 0, 1, 0, 0) for power in powers], dtype=np.float64)
+        block = Powers(self.centre, np.array([self.inward / outer + 0j]), exponents)
+        inner = max(3e-13 * outer, 3e3 * float(np.spacing(abs(self.centre[0]))))
+        return Design(dict.fromkeys(self.character.shifts, block), inner, outer, 1.0, 0)

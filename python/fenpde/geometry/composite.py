@@ -51,12 +51,16 @@ class Assembled(Shape):
     """A shape whose walls are sorted out of groups of candidates when it is built."""
 
     def _assemble(
-        self, groups: Sequence[Sequence[Piece]], bounds: Bounds, operands: Sequence[Solid]
+        self,
+        groups: Sequence[Sequence[Piece]],
+        bounds: Bounds,
+        operands: Sequence[Solid],
+        changed: Bounds | None = None,
     ) -> None:
         """`bounds` hold the shape. Periodic axes come from those operands that span it."""
         blur = np.max([o.blur[columns_of(o, operands[0])] for o in operands], axis=0)
         probe = probe_step(*bounds) + 16 * blur
-        self._pieces = arrange(groups, self.inside, probe, self._operand_breaks)
+        self._pieces = arrange(groups, self.inside, probe, self._operand_breaks, changed)
         if not self._pieces:
             raise ProblemError(f"{self} is empty; check the places and sizes of its shapes")
         lowers = np.array([piece.lower for piece in self._pieces])
@@ -101,7 +105,9 @@ class Composite(Assembled):
         bounds = self._bound(-everywhere, everywhere)
         if not bounds:
             raise ProblemError(f"{self} is empty, since the two shapes do not overlap")
-        self._assemble([first.walls.pieces, others], bounds, [first, second])
+        # Or cutting n holes one by one would test every earlier wall against every earlier hole.
+        changed = None if operator == "&" else (second.lower[self._ours], second.upper[self._ours])
+        self._assemble([first.walls.pieces, others], bounds, [first, second], changed)
         donors = [first] if operator == "-" else [first, second]
         self.periodic = tuple(x for x in self.coordinates if any(self._spans(d, x) for d in donors))
 

@@ -14,7 +14,7 @@ from fenpde.geometry.condition import bisect
 from fenpde.geometry.curve import Curve
 from fenpde.geometry.face import Face
 from fenpde.geometry.piece import Piece, Test
-from fenpde.geometry.region import Sample
+from fenpde.geometry.region import Bounds, Sample
 from fenpde.geometry.slicing import Breaks
 
 # A vote among three places outlasts a wall that touches the piece at one of them.
@@ -68,13 +68,23 @@ def arrange(
     inside: Callable[[Floats], Mask],
     probe: Floats,
     breaks: Breaks,
+    changed: Bounds | None = None,
 ) -> list[Piece]:
-    """The surface of a shape, from groups of pieces that cover it. No group cuts itself."""
+    """The surface of a shape, from groups of pieces that cover it. No group cuts itself.
+
+    Pieces that stay clear of the box `changed`, if there is one, are known to be on the surface.
+    """
     surface: list[Piece] = []
     for index, group in enumerate(groups):
         earlier = neighbours(group, [*itertools.chain(*groups[:index])], probe)
         later = neighbours(group, [*itertools.chain(*groups[index + 1 :])], probe)
         for piece, taken, others in zip(group, earlier, later, strict=True):
+            if (
+                changed
+                and ((piece.upper < changed[0] - probe) | (piece.lower > changed[1] + probe)).any()
+            ):
+                surface.append(piece)
+                continue
             test = Exposed(inside, probe, taken=taken)
             surface += select(piece, test, taken + others, probe, breaks)
     return surface

@@ -12,7 +12,8 @@ from fenpde.solution import Solution
 from fenpde.solvers.assessment import MARGIN, Assessment
 from fenpde.solvers.budget import Exhausted
 from fenpde.solvers.outcome import Outcome
-from fenpde.solvers.search import Diverged, Search
+from fenpde.solvers.progress import Diverged
+from fenpde.solvers.search import Search
 from fenpde.solvers.starts import starts
 from fenpde.solvers.survey import Survey
 from fenpde.solvers.task import Task

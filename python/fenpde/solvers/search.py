@@ -7,13 +7,12 @@ import logging
 import numpy as np
 
 from fenpde.arrays import Floats
-from fenpde.problem.placed import describe_point
 from fenpde.solvers import verdicts
 from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.budget import Exhausted, Rounding
 from fenpde.solvers.collocation import Collocation, Window
 from fenpde.solvers.directions import Shaped, shaped_spaces
 from fenpde.solvers.planner import FINEST, Planner
+from fenpde.solvers.progress import Progress
 from fenpde.solvers.refinement import Refinement, WindowTooLong
 from fenpde.solvers.sampling import Sampler
 from fenpde.solvers.survey import Survey
@@ -26,10 +25,6 @@ log = logging.getLogger("fenpde")
 # Stability constants. Well-posed problems are mostly below the first; a constant above it must
 # be seen to level off. Without a unique solution it climbs past the last.
 _SUSPECT, _DOUBTFUL, _SINGULAR = 1e4, 1e7, 1e11
-
-
-class Diverged(Exception):
-    """Newton's iteration fails, in a space that is fine enough not to be the cause."""
 
 
 class Search:
@@ -90,7 +85,7 @@ class Search:
         """Refines `space` until it holds a solution within `tol`."""
         self.aim_at(tol)
         self.best = None
-        progress = _Progress(self)
+        progress = Progress(self.task.budget, tol)
         previous: Assessment | None = None
         explorations = conflicts = 0
         while True:
@@ -190,45 +185,3 @@ class Search:
         assert self.window
         model, axis = self.system.model, self.window.axis
         return bool(self.window.stop - self.window.start > 2e-3 * (model.upper - model.lower)[axis])
-
-
-class _Progress:
-    """Stops a search that is getting nowhere."""
-
-    def __init__(self, search: Search) -> None:
-        self._budget = search.task.budget
-        self._estimate, self._columns, self._time = np.inf, 0, 0.0
-        self._rounds = self._failures = 0
-
-    def note_failure(self, current: Assessment) -> None:
-        self._failures += 1
-        if current.solved.misfit < 1e-3 or self._failures > 3:
-            raise Diverged
-
-    def note(self, current: Assessment) -> None:
-        columns = column_count(current.fresh.space)
-        self._rounds += 1
-        if current.estimate < self._estimate / 3 or not self._columns:
-            self._estimate, self._columns, self._time = (
-                current.estimate,
-                columns,
-                self._budget.elapsed,
-            )
-            self._rounds = 0
-        waited = self._budget.elapsed - self._time
-        patience = 2 if current.local < 1e-14 else 4 if current.local < 1e-12 else np.inf
-        if self._rounds >= patience:
-            raise Rounding("rounding errors leave no more digits in this problem; raise tol")
-        if (
-            (columns > 12 * self._columns and waited > 3)
-            or self._rounds > 60
-            or (self._rounds >= 8 and waited > 15)
-        ):
-            worst = int(np.argmax([values.max() for values in current.relative]))
-            equation, sites = current.residuals[worst].batch
-            point = sites.points[np.argmax(current.relative[worst])]
-            raise Exhausted(
-                f"more features no longer help. The residual is largest in {equation.label}, near "
-                f"{describe_point(current.task.system.model.coordinates, point)}. The solution may "
-                "jump or be singular there, or the data may be rough or contradict each other"
-            )

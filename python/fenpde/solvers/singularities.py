@@ -11,7 +11,7 @@ import sympy as sp
 
 from fenpde.arrays import Floats
 from fenpde.errors import ProblemError
-from fenpde.features.corners import CornerSite
+from fenpde.features.corners import CornerSite, EndSite
 from fenpde.features.holes import HoleSite, LoadSite
 from fenpde.features.singular import Character, Site
 from fenpde.geometry import Solid
@@ -27,6 +27,8 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
     domain, plane = layout.domain, layout.domain.solid.plane
     spatial = [a for a, c in enumerate(model.coordinates) if c != domain.solid.time]
     axes = [model.coordinates.index(c) for c in plane.coordinates] if plane else spatial
+    if len(model.coordinates) == 1 and layout.is_full:
+        return list(_singular_ends(system, index))
     if not layout.is_full or len(axes) not in (2, 3) or len(model.coordinates) > len(axes) + 1:
         return []
     finder = _Finder(system, index, axes)
@@ -51,6 +53,18 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
     if plane:
         sites += finder.corners(plane, breaks)
     return sites
+
+
+def _singular_ends(system: System, index: int) -> Iterator[Site]:
+    """The ends of an interval where an equation is unbounded, or loses its highest derivative."""
+    model, layout = system.model, system.model.layouts[index]
+    character = Character(1, 1.0, dict.fromkeys(layout.components, 0), np.eye(1), False)
+    for end, inward in ((layout.domain.lower, 1.0), (layout.domain.upper, -1.0)):
+        for formula in (statement.formula for statement in model.interior):
+            state = end[None], None, np.full((len(formula.jets), 1), 0.37), model.typical_inputs
+            if not (np.isfinite(formula.value(*state)).all() and formula.slopes(*state)[-1].all()):
+                yield EndSite(layout.domain, [0], end, character, inward)
+                break
 
 
 class _Finder:

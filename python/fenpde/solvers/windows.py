@@ -16,8 +16,9 @@ from fenpde.solvers.equations import Carry, Stated
 from fenpde.solvers.onsets import find_onsets
 from fenpde.solvers.outcome import Outcome, bare
 from fenpde.solvers.profile import profiles
+from fenpde.solvers.progress import Diverged
 from fenpde.solvers.refinement import WindowTooLong
-from fenpde.solvers.search import Diverged, Search
+from fenpde.solvers.search import Search
 from fenpde.solvers.starts import Frozen
 from fenpde.solvers.zone import Zone, all_zones
 from fenpde.space.expansion import Expansion, Field, Space
