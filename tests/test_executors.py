@@ -74,7 +74,8 @@ def test_bad_sweeps_are_refused(values, message):
 
 def test_a_failed_solve_names_its_constants():
     with pytest.raises(fp.IllPosedError, match="at k = ") as caught:
-        fp.sweep(decay_problem(), {k: [1, 0.5j * np.pi]})
+        fp.sweep(decay_problem(), {k: [1, 0.5j * np.pi]}, tol=1e-9)
+    assert_decays(caught.value.completed, [1])
     assert isinstance(pickle.loads(pickle.dumps(caught.value)), fp.IllPosedError)
 
 

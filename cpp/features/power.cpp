@@ -39,7 +39,7 @@ class Power : public Block {
       Complex zeta = 0;
       for (Index axis = 0; axis < dimension; ++axis)
         zeta += gradient_[axis] * (terms.points(rows.begin + i, axis) - centre_[axis]);
-      if (std::norm(zeta) < nearest * nearest) zeta = nearest;
+      if (std::norm(zeta) < 1e-80) zeta = nearest;
       const double log_r = 0.5 * std::log(std::norm(zeta)), theta = std::arg(zeta);
       const Complex reciprocal = std::conj(zeta) / std::norm(zeta);
       for (std::size_t n = 0; n < derivatives.size(); ++n) {

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 
 class Error(Exception):
     """Base class of every fenpde error."""
+
+    completed: Sequence[Any] = ()  # the solutions that a sweep had found before it failed
 
 
 class ProblemError(Error):

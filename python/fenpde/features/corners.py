@@ -170,7 +170,10 @@ class CornerSite(Site):
 
 @dataclass(eq=False)
 class EndSite(Site):
-    """A singular end of an interval, which lies in the direction `inward` from it."""
+    """A singular end of an interval, which lies in the direction `inward` from it.
+
+    The end is at zero. Only there do floats come close enough for its powers to have died out.
+    """
 
     inward: float
 
@@ -182,8 +185,8 @@ class EndSite(Site):
 
     def design(self, lower: Floats, upper: Floats, level: int, digits: float) -> Design:
         outer = self.diameter(lower, upper)
-        powers = 0.25 + (3 + level) * np.linspace(0, 1, round(1.5 * digits + 6 + 5 * level)) ** 2
+        powers = 0.25 + (3 + level) * np.linspace(0, 1, round(1.8 * digits + 6 + 5 * level)) ** 2
         exponents = np.array([(power, 0, 1, 0, 0) for power in powers], dtype=np.float64)
         block = Powers(self.centre, np.array([self.inward / outer + 0j]), exponents)
-        inner = max(3e-13 * outer, 3e3 * float(np.spacing(abs(self.centre[0]))))
+        inner = outer * 10 ** -min(3 * digits, 36)
         return Design(dict.fromkeys(self.character.shifts, block), inner, outer, 1.0, 0)

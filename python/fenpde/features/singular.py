@@ -144,7 +144,9 @@ class Enrichment:
 
     def wavenumbers(self, points: Floats) -> Floats:
         site = self.site
-        distances = np.maximum(site.distances(points), 1e-14 * self.design.outer)
+        distances = np.maximum(
+            site.distances(points), min(1e-14 * self.design.outer, self.design.inner)
+        )
         stretch = np.linalg.norm(site.character.metric, axis=0)
         return site.widen(self.design.wavenumber / distances[:, None] * stretch)
 

@@ -2,7 +2,7 @@
 
 The error has two parts. What varies as fast as the features is about the weighted residual
 itself. What the problem amplifies and spreads is sampled by solving again, with the same factors,
-for random right sides as large as the residual. Right sides of size one give the problem's
+for random right sides as large as the residual. Noise of size one gives the problem's
 stability constant in the same pass.
 """
 
@@ -55,7 +55,7 @@ class Assessment:
     ) -> None:
         """`floor` holds sizes that the components are known to reach elsewhere."""
         self.task, self.solved, self.fresh = task, solved, fresh
-        model = task.system.model
+        model, self._data_weight = task.system.model, task.data_weight
         self.observed = fresh.observe(solved.expansion)
         sizes = peaks(model, self.observed)
         self.magnitudes: Floats = sizes.max(axis=1)
@@ -63,7 +63,8 @@ class Assessment:
         self.amplitudes = np.where(relative > 0, relative, 1.0)[:, None] * task.leniency
         self.residuals = [self.measure(batch) for batch in fresh.batches]
         self._continues = any(isinstance(batch.equation, Carry) for batch in fresh.batches)
-        self.probes = solved.linearised.elimination.respond_to_noise(self._noise(rng))
+        white = slice(0) if self._continues else _OTHER
+        self.probes = solved.linearised.elimination.respond_to_noise(self._noise(rng), white, rng)
         self._probed = peaks(model, fresh.observe(self.probes))
         self._spread = _SPREAD_SAFETY * np.sqrt(np.mean(self._probed[:, _OWN] ** 2, axis=1))
         self._choose_scales(np.maximum(self.magnitudes, floor), tol)
@@ -112,10 +113,8 @@ class Assessment:
         for rows, weights in zip(linearised.rows, linearised.weights, strict=True):
             equation, sites = rows.batch
             level = [levels.get(name, 0.0) + rounding for name in _run_names(rows.batch)]
-            noise = rng.standard_normal((2 * SAMPLES, len(sites))) * (not equation.is_data)
-            noise[_OWN] *= np.repeat(level, np.diff(sites.bounds))
-            if self._continues:
-                noise[_OTHER] = noise[_OWN]
+            sizes = np.repeat(level, np.diff(sites.bounds)) * (not equation.is_data)
+            noise = np.tile(sizes * rng.standard_normal((SAMPLES, len(sites))), (2, 1))
             if isinstance(equation, Carry):
                 noise[_OTHER] += sites.jets(equation.errors, equation.slots)[0] * weights
             sides.append(noise)
@@ -200,7 +199,8 @@ class Assessment:
         """How much the problem amplifies a residual. It is huge if the solution is not unique."""
         if self._continues:
             return 1.0
-        return float((self._probed[:, _OTHER] / self.solved.linearised.scales[:, None]).max())
+        amplified = self._probed[:, _OTHER] / self.solved.linearised.scales[:, None]
+        return float(amplified.max()) * self._data_weight
 
     @property
     def most_amplified(self) -> Expansion:

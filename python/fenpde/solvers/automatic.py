@@ -82,10 +82,12 @@ def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment
             return search.run(search.planner.first_space(None), start, tol)
         except Diverged:
             continue
+    if search.suspicion:
+        raise search.suspicion
     search.best = None
     raise Exhausted(
-        "the iteration found no solution. Raising the forcing step by step, solutions end at "
-        f"about {reached:.0%} of it, so there may be none; if there is one, pass a guess near it"
+        "the iteration found no solution. With all sources and data scaled, solutions end at "
+        f"{reached:.0%} of them, so there may be none; if there is one, pass a guess near it"
     )
 
 

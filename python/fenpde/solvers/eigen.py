@@ -21,6 +21,7 @@ from fenpde.solvers.modes import ComplexValues, Modes
 from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.solve import as_tolerance
 from fenpde.solvers.starts import starts
+from fenpde.solvers.verdicts import require_every_side
 
 _MOST_VALUES = 200
 
@@ -95,6 +96,7 @@ def eigen(
             task = Modes(
                 System(model), budget, int(count), target.item(), as_count(seed, "seed", 0)
             )
+            require_every_side(task.system)
             search = new_search(task, seed)
             search.aim_at(tolerance)
             try:

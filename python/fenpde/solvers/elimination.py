@@ -196,9 +196,22 @@ class Elimination:
         """The least-squares solution for each batch's weighted right sides."""
         return self._substitute(self._project(sides))
 
-    def respond_to_noise(self, sides: Sequence[Floats]) -> Expansion:
-        """As `solve`, for random right sides of which only the size matters."""
-        return self.solve(sides)
+    def _project_noise(
+        self, sides: Sequence[Floats], rng: np.random.Generator
+    ) -> dict[Front, Floats]:
+        return self._project(sides)
+
+    def respond_to_noise(
+        self, sides: Sequence[Floats], white: slice, rng: np.random.Generator
+    ) -> Expansion:
+        """As `solve` for random right sides, but the functions `white` are R⁻¹ of unit noise.
+
+        No right side excites a direction that the rows miss altogether, and those do.
+        """
+        projected = self._project_noise(sides, rng)
+        for front, values in projected.items():
+            values[: front.pivots, white] = rng.standard_normal(values[: front.pivots, white].shape)
+        return self._substitute(projected)
 
     def _substitute(self, projected: dict[Front, Floats]) -> Expansion:
         values: dict[Group, Floats] = {}

@@ -28,7 +28,7 @@ from fenpde.solvers.task import Task
 from fenpde.space.expansion import Field, Space
 
 _STRONGEST, _WEAKEST = 1e-2, 1e-13  # penalties, relative to the data's weight
-_FIRST_STRENGTH = 0.1
+_FIRST_WEIGHT = 0.1
 _RESIDUAL_GAIN = 10.0  # a well-posed problem's usual ratio of error to residual
 _MOST_PROBES = 400
 
@@ -54,9 +54,9 @@ class Inverse(Task):
     def __init__(self, system: System, budget: Budget) -> None:
         super().__init__(system, budget)
         model = system.model
-        self._strength, self._penalty = _FIRST_STRENGTH, 0.0
+        self.data_weight, self._penalty = _FIRST_WEIGHT, 0.0
         self._is_exact = False
-        self._lowered_at = 0.0  # the misfit at which the strength was last lowered
+        self._lowered_at = 0.0  # the misfit at which the weight was last lowered
         self._space: Space | None = None
         self._misfit, self._persists = math.inf, False
         self._scores: dict[float, float] = {}  # by penalty, while the best is being looked for
@@ -93,15 +93,15 @@ class Inverse(Task):
             weight = (
                 self._penalty * math.sqrt(self._count / len(sites)) / scales[equation.component]
             )
-            return np.full(len(sites), self._strength * weight / equation.size)
+            return np.full(len(sites), self.data_weight * weight / equation.size)
         if not (isinstance(equation, Stated) and equation.is_data):
             return rows.weights(scales)
         part = equation.statement.part
         if part.sigma is not None:
-            return self._strength * self._unit / equation.given(sites, part.sigma)
+            return self.data_weight * self._unit / equation.given(sites, part.sigma)
         size = np.abs(np.asarray(part.values)).max()
         return np.full(
-            len(sites), self._strength * (1 / size if size else rows.weights(scales).min())
+            len(sites), self.data_weight * (1 / size if size else rows.weights(scales).min())
         )
 
     def solve(
@@ -177,7 +177,7 @@ class Inverse(Task):
             # The noise decides the solution to far less than tol. What must hold is the equation.
             pull = _RESIDUAL_GAIN * max(float(np.abs(values).max()) for values in own)
             current.judge_by_residual(_RESIDUAL_GAIN)
-        data = np.concatenate([misfits[index][0] for index in measured]) / self._strength
+        data = np.concatenate([misfits[index][0] for index in measured]) / self.data_weight
         misfit = float(np.sqrt(np.mean(data**2)))
         is_noisy = self._is_noisy(current, misfit, tol)
         if (
@@ -193,15 +193,15 @@ class Inverse(Task):
             self._chosen_at = misfit
         solved.leftover += pull
         if misfit < self._lowered_at / 10:  # it was not noise after all
-            self._strength, self._lowered_at = _FIRST_STRENGTH, 0.0
+            self.data_weight, self._lowered_at = _FIRST_WEIGHT, 0.0
             return True
         if (
             is_noisy
             and pull > max(0.2 * tol, 0.1 * (current.estimate - pull))
-            and self._strength > 1e-7
+            and self.data_weight > 1e-7
         ):
             self._lowered_at = misfit
-            self._strength *= max(math.sqrt(0.03 * tol / pull), 0.03)
+            self.data_weight *= max(math.sqrt(0.03 * tol / pull), 0.03)
             return True
         return False
 
@@ -241,7 +241,7 @@ class Inverse(Task):
         if inflation == math.inf and not all(given):
             return dict.fromkeys(model.parameters, math.inf)
         noise = [
-            self._strength * self._unit
+            self.data_weight * self._unit
             if known
             else inflation * float(np.sqrt(np.mean(misfits[index] ** 2)))
             for index, known in zip(measured, given, strict=True)

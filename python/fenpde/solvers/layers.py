@@ -8,35 +8,51 @@ from __future__ import annotations
 
 import numpy as np
 
+from fenpde.arrays import Floats, Integers, Mask
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.zone import Zone
 
+Side = tuple[int, bool]  # an axis, and whether it is the upper end
 
-def layer_axes(assessment: Assessment) -> set[tuple[Zone, int]]:
-    """The zones and axes along which lower derivatives still outweigh the highest."""
+
+def _thin_rows(orders: Integers, terms: Floats, axis: int, top: int) -> tuple[Mask, Mask]:
+    """Where a layer could form against the lower end of an axis, and against the upper."""
+    counts = orders[:, axis]
+    pure = orders.sum(axis=1) == counts
+    highest, lower = terms[counts == top], np.abs(terms[pure & (counts < top)]).sum(axis=0)
+    is_thin = lower > 2 * np.abs(highest).sum(axis=0)
+    # Where a drift dominates, only the outflow has a layer.
+    drift = terms[pure & (counts == top - 1)].sum(axis=0)
+    upstream = np.sign(drift * highest.sum(axis=0)) * (np.abs(drift) > 0.9 * lower)
+    return is_thin & (upstream >= 0), is_thin & (upstream <= 0)
+
+
+def thin_sides(assessment: Assessment) -> set[tuple[Zone, Side]]:
+    """The zones' sides near which lower derivatives still outweigh the highest."""
     found = set()
     for residual in assessment.residuals:
         equation, sites = residual.batch
-        for slot, slopes in residual.rows.by_slot(np.abs(residual.rows.slopes)):
+        for slot, slopes in (
+            residual.rows.by_slot(residual.rows.slopes) if equation.is_interior else ()
+        ):
             for axis, top in enumerate(assessment.task.system.model.orders[slot.component]):
-                counts, key = slot.orders[:, axis], sites.key(slot)
-                if equation.is_interior and top and top in counts:
-                    sizes = slopes * sites.wavenumbers(key)[:, axis] ** counts[:, None]
-                    lower = sizes[(counts < top) & (slot.orders.sum(axis=1) == counts)].sum(axis=0)
-                    is_thin = np.maximum.reduceat(
-                        lower > 2 * sizes[counts == top].sum(axis=0), sites.bounds[:-1]
-                    )
-                    found |= {
-                        (z, axis) for z, thin in zip(sites.zones[key], is_thin, strict=True) if thin
-                    }
+                if not top or top not in slot.orders[:, axis]:
+                    continue
+                key = sites.key(slot)
+                terms = slopes * sites.wavenumbers(key)[:, axis] ** slot.orders[:, [axis]]
+                low, high = _thin_rows(slot.orders, terms, axis, top)
+                for (begin, end), zone in zip(sites.runs, sites.zones[key], strict=True):
+                    place = (sites.points[begin:end, axis] - zone.lower[axis]) / zone.size[axis]
+                    for is_upper, thin in enumerate(
+                        (low[begin:end][place < 0.05], high[begin:end][place > 0.95])
+                    ):
+                        found |= {(zone, (axis, bool(is_upper)))} if thin.any() else set()
     return found
 
 
-def missed_walls(
-    assessment: Assessment, thin: set[tuple[Zone, int]]
-) -> dict[Zone, list[tuple[int, bool]]]:
-    """For each zone, the sides (an axis, and whether it is the upper one) that may hide a layer."""
-    walls: dict[Zone, dict[tuple[int, bool], None]] = {}
+def missed_walls(assessment: Assessment, thin: set[tuple[Zone, Side]]) -> dict[Zone, list[Side]]:
+    """For each zone, those of its thin sides at which a condition is missed."""
+    walls: dict[Zone, dict[Side, None]] = {}
     for residual, relative in zip(assessment.residuals, assessment.relative, strict=True):
         sites = residual.batch.sites
         if sites.normals is None or not thin:
@@ -44,6 +60,6 @@ def missed_walls(
         for (begin, end), zone in zip(sites.runs, next(iter(sites.zones.values())), strict=True):
             missed = sites.normals[begin:end][relative[begin:end] > 0.3 * assessment.by_zone[zone]]
             for row, axis in np.argwhere(np.abs(missed) == 1).tolist():
-                if (zone, axis) in thin:
-                    walls.setdefault(zone, {})[axis, bool(missed[row, axis] > 0)] = None
+                if (zone, side := (axis, bool(missed[row, axis] > 0))) in thin:
+                    walls.setdefault(zone, {})[side] = None
     return {zone: list(sides) for zone, sides in walls.items()}

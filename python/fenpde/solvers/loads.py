@@ -19,7 +19,7 @@ from fenpde.solvers.equations import Equation, Inputs
 from fenpde.solvers.sites import Sites
 
 INTERFACE_ADVICE = (
-    "Give each material its own unknown, and state what is continuous with "
+    "Give each side its own unknown, and state what is continuous with "
     "on(interface(a, b), Eq(u1, u2), Eq(k1*dn(u1), k2*dn(u2)))"
 )
 
@@ -110,7 +110,7 @@ def _load(
     if not factor.free_symbols <= {*model.coordinates}:
         raise ProblemError(
             f"a DiracDelta multiplies an unknown, as when a coefficient that jumps is "
-            f"differentiated. {INTERFACE_ADVICE}"
+            f"differentiated or a spring acts at a point. {INTERFACE_ADVICE}"
         )
     place, positions = statement.place, {}
     for delta in deltas:
@@ -124,6 +124,8 @@ def _load(
         factor /= abs(slope)
     centre = (place.lower + place.upper) / 2
     centre[list(positions)] = list(positions.values())
+    if any(not place.lower[axis] <= at <= place.upper[axis] for axis, at in positions.items()):
+        return
     if any(not place.lower[axis] < at < place.upper[axis] for axis, at in positions.items()):
         raise ProblemError(
             "a DiracDelta must lie strictly inside the domain; at an edge, use a condition"

@@ -31,6 +31,10 @@ from fenpde.solvers.task import Task
 _BATCH = 192  # inputs at a time, which bounds the temporaries
 
 
+def _is_batch(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
+
+
 class _Values(Mapping[Any, Numbers]):
     """The inputs at some sites, computed only if an equation asks for them."""
 
@@ -135,13 +139,13 @@ class Operator:
     def __call__(self, inputs: Any) -> Any:
         """Each input is a callable of its arguments, a SymPy expression or a number."""
         if isinstance(inputs, Mapping):
-            lengths = {len(v) for v in inputs.values() if isinstance(v, list | tuple)}
+            lengths = {len(v) for v in inputs.values() if _is_batch(v)}
             if not lengths:
                 return self([inputs])[0]
             if len(lengths) > 1:
                 raise ProblemError("the lists of inputs must have the same length")
             inputs = [
-                {k: v[i] if isinstance(v, list | tuple) else v for k, v in inputs.items()}
+                {k: v[i] if _is_batch(v) else v for k, v in inputs.items()}
                 for i in range(lengths.pop())
             ]
         cases = [self._compiled(case) for case in inputs]

@@ -7,6 +7,7 @@ import logging
 import numpy as np
 
 from fenpde.arrays import Floats
+from fenpde.errors import IllPosedError
 from fenpde.solvers import verdicts
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import Collocation, Window
@@ -40,6 +41,8 @@ class Search:
         self.best: Assessment | None = None
         self.latest: Assessment | None = None
         self.solves = 0
+        # The verdict to give if the iteration never converges.
+        self.suspicion: IllPosedError | None = None
         self._suspect = self._is_proved = False
 
     def aim_at(self, tol: float) -> None:
@@ -96,6 +99,8 @@ class Search:
                     min(self.planner.precision, 0.3 * refinement.target), FINEST
                 )
             if not current.solved.converged:
+                if self.system.model.parameters and current.stability > _SINGULAR:
+                    self.suspicion = verdicts.not_unique(current)
                 progress.note_failure(current)
                 space = refinement.refined()
                 continue

@@ -60,7 +60,7 @@ def _singular_ends(system: System, index: int) -> Iterator[Site]:
     model, layout = system.model, system.model.layouts[index]
     character = Character(1, 1.0, dict.fromkeys(layout.components, 0), np.eye(1), False)
     for end, inward in ((layout.domain.lower, 1.0), (layout.domain.upper, -1.0)):
-        for formula in (statement.formula for statement in model.interior):
+        for formula in [statement.formula for statement in model.interior if not end.any()]:
             state = end[None], None, np.full((len(formula.jets), 1), 0.37), model.typical_inputs
             if not (np.isfinite(formula.value(*state)).all() and formula.slopes(*state)[-1].all()):
                 yield EndSite(layout.domain, [0], end, character, inward)

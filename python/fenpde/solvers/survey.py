@@ -103,10 +103,8 @@ class Survey:
             for (argument, relative), value in zip(
                 arguments.items(), map(np.abs, values), strict=True
             ):
-                steepness = (
-                    value.max() / (100 * value.min() + 1e-300) if relative else value.max() / 100
-                )
-                if steepness > 1 and not argument.is_Symbol:
+                is_steep = value.max() / 100 > (value.min() if relative else 1)
+                if is_steep and not argument.is_Symbol:
                     clouds += zoom(argument, statement.place, points[np.argmin(value)], self.rng)
                     if not argument.is_polynomial(*coordinates) and not relative:
                         self._opaque.add(statement)  # it may have many such places

@@ -69,5 +69,9 @@ def sweep(
     solutions: list[Solution] = []
     for case in cases:
         start = {"guess": solutions[-1]} if solutions else {}
-        solutions.append(_solve_at(problem, {**options, **start}, case))
+        try:
+            solutions.append(_solve_at(problem, {**options, **start}, case))
+        except Error as error:
+            error.completed = solutions
+            raise
     return solutions

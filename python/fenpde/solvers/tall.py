@@ -17,7 +17,6 @@ from fenpde.solvers.budget import Budget
 from fenpde.solvers.elimination import Elimination, Front
 from fenpde.solvers.lstsq import RIDGE, dense
 from fenpde.solvers.merging import distributed_triangle, row_blocks, triangle_of
-from fenpde.space.expansion import Expansion
 
 # Rows for each column after sketching, which raises the residual by about sqrt(2.5/1.5) = 1.3.
 SKETCHED_ROWS = 2.5
@@ -101,9 +100,10 @@ class Distributed(Elimination):
         front.factor = core.Factor(dense(matrix), dense(projected), RIDGE, 0, 0.0)
         return {front: front.factor.projected()}
 
-    def respond_to_noise(self, sides: Sequence[Floats]) -> Expansion:
+    def _project_noise(
+        self, sides: Sequence[Floats], rng: np.random.Generator
+    ) -> dict[Front, Floats]:
         """Q maps white noise to white noise, so that needs no pass over the rows."""
         (front,) = self.fronts
         sizes = np.sqrt(np.mean(np.concatenate(sides, axis=1) ** 2, axis=1))
-        noise = sizes * np.random.default_rng(0).standard_normal((front.width, len(sizes)))
-        return self._substitute({front: noise})
+        return {front: sizes * rng.standard_normal((front.width, len(sizes)))}

@@ -28,6 +28,7 @@ class Task:
     """What to solve in each space. Subclasses solve eigenproblems, or for many inputs at once."""
 
     ridge = RIDGE
+    data_weight = 1.0  # of measured data, relative to the equations
     must_be_unique = True
     comparable = True  # solutions in successive spaces approach the same functions
 

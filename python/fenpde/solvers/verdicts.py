@@ -98,7 +98,7 @@ def is_null_function(current: Assessment) -> bool:
         np.abs(r.rows.apply(r.batch.jets(function)) * r.rows.weights(scales)).max()
         for r in current.residuals
     )
-    return bool(residual < 1e-9 * current.stability)
+    return bool(residual < 1e-9 * current.stability / current.task.data_weight)
 
 
 def _degenerates(system: System, layout: Layout, face: Region, axis: int) -> bool:
@@ -174,10 +174,16 @@ def not_unique(current: Assessment) -> IllPosedError:
     component = int(np.argmax(sizes / current.solved.linearised.scales))
     name, values = model.name_of(component), observed[component]
     index = system.homes[component][0]
-    if not model.layouts[index].axes:
+    relative = sizes / current.solved.linearised.scales
+    loose = [
+        p
+        for p in model.parameters
+        if relative[model.scope.components[p][0]] > 1e-4 * relative.max()
+    ]
+    if loose:
         return IllPosedError(
-            f"the equations and data do not determine {name}; "
-            "give it a value, or add data that depend on it"
+            f"the equations and data do not determine {' and '.join(map(str, loose))}"
+            f"{' separately' * (len(loose) > 1)}; substitute a value, or add data that depend on it"
         )
     if np.ptp(values) < 1e-3 * sizes[component]:
         if _is_biased(current):
