@@ -40,7 +40,13 @@ class Called(sp.Function):  # type: ignore[misc]
         return tuple(self.args[1:])
 
     def on_arrays(self, *arguments: Any) -> Numbers:
-        return call_on_arrays(self.args[0].call, self.args[0].label, *arguments)
+        try:
+            return call_on_arrays(self.args[0].call, self.args[0].label, *arguments)
+        except ProblemError as error:
+            # An iterate may leave a table's range. NaN makes the iteration step back.
+            if isinstance(error.__cause__, ValueError) and self.has(sp.Dummy):
+                return np.full(np.broadcast(*arguments).shape, np.nan)
+            raise
 
     def fdiff(self, argindex: int = 1) -> Any:
         handle = self.args[0]

@@ -52,6 +52,12 @@ class Formula:
     def __init__(self, expression: Any, scope: Scope) -> None:
         self.scope = scope
         expression = expand_derivatives(expression)
+        for term in expression.atoms(sp.Integral, sp.Subs, sp.Limit):
+            if term.has(AppliedUndef):
+                raise ProblemError(
+                    f"{term} is not local, and only derivatives at a point are supported; "
+                    "for an integral, add an unknown whose derivative is the integrand"
+                )
         self._normals = {
             n: sp.Dummy(real=True)
             for n in expression.atoms(normal)

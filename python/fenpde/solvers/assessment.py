@@ -74,6 +74,7 @@ class Assessment:
         self.local = 0.0
         for residual in self.residuals:
             self._record(residual)
+        self.is_provisional = False  # set by a task that needs a second space to confirm it
         self.correction = 1.0  # raised when an earlier estimate proves to have been too low
 
     def measure(self, batch: Batch) -> Residual:

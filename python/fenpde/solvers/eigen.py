@@ -106,6 +106,7 @@ def eigen(
             except Exhausted as reason:
                 if not search.best:
                     raise shortfall(reason, tolerance, None, None) from None
+                search.best.correction = task.condition
                 found = _spectrum(
                     task,
                     Outcome.of(search.best),

@@ -63,3 +63,17 @@ def missed_walls(assessment: Assessment, thin: set[tuple[Zone, Side]]) -> dict[Z
                 if (zone, side := (axis, bool(missed[row, axis] > 0))) in thin:
                     walls.setdefault(zone, {})[side] = None
     return {zone: list(sides) for zone, sides in walls.items()}
+
+
+def is_stiff(assessment: Assessment) -> bool:
+    """Whether undifferentiated terms outweigh the others in some differential equation's rows."""
+    for residual in assessment.residuals:
+        rows, equation = residual.rows, residual.batch.equation
+        if equation.is_interior and any(slot.orders.any() for slot in equation.slots):
+            plain = sum(
+                assessment.scales[slot.component] * slopes[~slot.orders.any(axis=1)].sum(axis=0)
+                for slot, slopes in rows.by_slot(np.abs(rows.slopes))
+            )
+            if (plain * rows.weights(assessment.scales) > 0.3).any():
+                return True
+    return False

@@ -16,6 +16,7 @@ from fenpde.arrays import Floats, Numbers
 from fenpde.errors import ProblemError
 from fenpde.numeric import Program
 from fenpde.problem.formula import Slot
+from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import Collocation, System
 from fenpde.solvers.equations import Batch, Inputs, Stated
@@ -57,6 +58,8 @@ class Modes(Task):
         ((name, self._symbol),) = model.scope.inputs.items()
         self.count, self._near, self._rng = count, near, np.random.default_rng(seed)
         self._shift: complex = near
+        self._earlier: tuple[Numbers, float] | None = None  # the last values, and their estimate
+        self.condition = 1.0
         self._step: Expansion | None = None
         self._paired: Numbers = np.empty(0)  # the complex values that the last space gave
         self.values: Numbers = np.empty(0)
@@ -165,6 +168,21 @@ class Modes(Task):
         return Solved(
             expansion, linearised, leftover=float((step / size / self.leniency[:, 0]).max())
         )
+
+    def adjust(self, current: Assessment, tol: float) -> bool:
+        """Learns the eigenvalues' condition number, which no residual shows, from two spaces."""
+        values, estimate = self.values[: self.count], current.estimate
+        is_tested = self._earlier is not None and self._earlier[1] < 1e-3
+        if self._earlier is not None and is_tested:
+            earlier, expected = self._earlier
+            moved = np.abs(values[:, None] - earlier).min(axis=1) / [
+                self.scale_of(v) for v in values
+            ]
+            self.condition = max(self.condition, 2 * float(moved.max()) / max(expected, estimate))
+        self._earlier = self.values, estimate
+        current.correction = self.condition
+        current.is_provisional = not is_tested and current.estimate <= tol
+        return False
 
     def _leniency(self, count: int, tol: float) -> Floats:
         return np.where(np.arange(count) < self.count, 1.0, max(1e-3 / tol, 1.0))

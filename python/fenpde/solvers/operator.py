@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -127,9 +127,16 @@ class Operator:
                     raise ProblemError(
                         f"the input {name} cannot hold a DiracDelta; put that in the problem"
                     )
+                self._note_breaks(formula.expression)
                 given = Program([formula.expression])
             compiled[name] = given
         return compiled
+
+    def _note_breaks(self, expression: Any) -> None:
+        """Starts afresh, with patches that break there, if an input jumps at a new place."""
+        with self._lock:
+            if self._search.survey.add_breaks(expression):
+                self._space = self._search.planner.first_space(None)
 
     @overload
     def __call__(self, inputs: Mapping[Any, Any]) -> Any: ...
@@ -148,6 +155,8 @@ class Operator:
                 {k: v[i] if _is_batch(v) else v for k, v in inputs.items()}
                 for i in range(lengths.pop())
             ]
+        if not isinstance(inputs, Iterable):
+            inputs = [inputs]  # and is refused below
         cases = [self._compiled(case) for case in inputs]
         with self._lock, Budget(*self._limits) as self._task.budget:
             return [

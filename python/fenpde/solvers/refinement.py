@@ -12,7 +12,7 @@ from fenpde.features.singular import Site
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import Window
 from fenpde.solvers.cuts import Cutter
-from fenpde.solvers.layers import missed_walls, thin_sides
+from fenpde.solvers.layers import is_stiff, missed_walls, thin_sides
 from fenpde.solvers.planner import Planner
 from fenpde.solvers.profile import Profile, profiles
 from fenpde.solvers.zone import Zone, all_zones
@@ -54,7 +54,7 @@ class Refinement:
             z for z in found if z.before and residuals[z] > max(0.5 * z.before[1], 0.1 * worst)
         }
         thin = thin_sides(self.assessment) if stalled or roughness < 0.3 else set()
-        self.is_conflict = roughness < 0.1 and not thin
+        self.is_conflict = roughness < 0.3 and not thin and not is_stiff(self.assessment)
         walls = missed_walls(self.assessment, {pair for pair in thin if pair[1][0] != time})
         hidden = [
             z for z in walls if z in stalled or (roughness < 0.3 and residuals[z] > 0.1 * worst)

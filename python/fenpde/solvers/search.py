@@ -105,7 +105,7 @@ class Search:
                 space = refinement.refined()
                 continue
             guess = current.solved.expansion if current.local < 0.1 else guess
-            settled = self._is_settled(current, previous)
+            settled = self._is_settled(current, previous) and not current.is_provisional
             if settled and self._accepts(current, previous):
                 return current
             if (

@@ -17,7 +17,7 @@ from fenpde.problem.operators import as_expression
 from fenpde.solution import Solution
 from fenpde.solvers.collocation import System
 from fenpde.solvers.equations import Stated
-from fenpde.solvers.symbols import fixed_values
+from fenpde.solvers.symbols import given_values
 from fenpde.space.expansion import Field
 
 
@@ -137,23 +137,18 @@ def _plain_starts(system: System) -> Iterator[Field]:
     model = system.model
     flat = np.zeros((model.size, len(model.coordinates)))
     levels, sizes, slopes = np.zeros(model.size), np.ones(model.size), flat.copy()
-    known: dict[int, list[tuple[Floats, Floats]]] = {}
-    resting = []
+    known = dict(given_values(system))
     for equation in () if model.linear else system.stated:
-        points = equation.statement.place.even_sample(8).points
-        if fixed := fixed_values(equation, points):
-            known.setdefault(fixed[0], []).append((points, fixed[1]))
-        elif (
-            not equation.is_interior
-            and len(equation.slots) == 1
+        component = equation.slots[0].component
+        is_lone_condition = not equation.is_interior and len(equation.slots) == 1
+        if (
+            is_lone_condition
+            and component not in known
             and (root := _resting_value(system, equation))
         ):
-            resting.append((equation.slots[0].component, (points, np.full(len(points), root))))
-    for component, pair in [entry for entry in resting if entry[0] not in known]:
-        known.setdefault(component, []).append(pair)
+            known[component] = model.lower[None], np.array([root])
     means = levels.copy()
-    for component, pairs in known.items():
-        points, values = map(np.concatenate, zip(*pairs, strict=True))
+    for component, (points, values) in known.items():
         unit = 2 * (points - model.lower) / (model.upper - model.lower) - 1
         means[component], sizes[component] = values.mean(), np.abs(values).max() or 1.0
         levels[component] = values.mean() * (values.min() * values.max() > 0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -86,6 +87,18 @@ class Survey:
                 if last + close < position < model.upper[axis] - close:
                     breaks.append((axis, last := float(position)))
         return breaks
+
+    def add_breaks(self, expression: Any) -> bool:
+        """Takes in the breaks of more data, and says whether any is new."""
+        model, before = self.model, len(self.breaks)
+        for switch in switches(expression):
+            if len(switch.free_symbols) == 1:
+                axis = model.coordinates.index(symbol := min(switch.free_symbols))
+                found = changes(switch, symbol, model.lower[axis], model.upper[axis], [])
+                self.breaks = sorted({*self.breaks, *((axis, p) for p in found.tolist())})
+        if len(self.breaks) > before:
+            self._sites.clear()
+        return len(self.breaks) > before
 
     def _narrow_features(self, statement: Statement) -> Sample:
         coordinates = self.model.coordinates

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -13,14 +14,16 @@ from fenpde.solvers.equations import Stated
 
 
 def coefficients(
-    equation: Stated, points: Floats, inputs: Mapping[Any, float]
+    equation: Stated, points: Floats, inputs: Mapping[Any, float], levels: Mapping[int, float]
 ) -> Iterator[tuple[int, Integers, Floats]]:
     """Each component's derivative orders and their coefficients, of shape (orders, points).
 
-    A nonlinear equation is linearised about a state with no special values.
+    A nonlinear equation is linearised about the components' `levels`, and otherwise about a state
+    with no special values.
     """
     formula = equation.statement.formula
-    jets = np.full((len(formula.jets), 1, len(points)), 0.37)
+    state = [0.37 if any(order) else levels.get(c) or 0.37 for c, order in formula.keys]
+    jets = np.tile(np.array(state)[:, None, None], len(points))
     slopes = equation.real(formula.slopes(points, None, jets, inputs)[:, 0])
     first = 0
     for slot in equation.slots:
@@ -32,10 +35,13 @@ def operators_on(
     system: System, component: int, points: Floats
 ) -> Iterator[tuple[Integers, Floats]]:
     """The orders and coefficients with which each interior equation acts on a component."""
+    levels = {c: float(values.mean()) for c, (_, values) in given_values(system).items()}
     for equation in system.stated:
         if equation.is_interior and any(slot.component == component for slot in equation.slots):
             inside = equation.statement.place.contains(points, 1e-9)
-            for own, orders, values in coefficients(equation, points, system.model.typical_inputs):
+            for own, orders, values in coefficients(
+                equation, points, system.model.typical_inputs, levels
+            ):
                 if own == component:
                     yield orders, np.where(inside, values, 0.0)
 
@@ -111,7 +117,9 @@ def fixed_values(equation: Stated, points: Floats) -> tuple[int, Floats] | None:
         or not (underived and equation.linear)
     ):
         return None
-    used = [(c, values[0]) for c, _, values in coefficients(equation, points, {}) if values.any()]
+    used = [
+        (c, values[0]) for c, _, values in coefficients(equation, points, {}, {}) if values.any()
+    ]
     if len(used) != 1:
         return None
     offsets = formula.value(points, None, np.zeros((len(formula.jets), len(points))), {})
@@ -119,3 +127,17 @@ def fixed_values(equation: Stated, points: Floats) -> tuple[int, Floats] | None:
         offsets = offsets - data
     with np.errstate(all="ignore"):
         return used[0][0], np.nan_to_num(-equation.real(offsets) / used[0][1], posinf=0, neginf=0)
+
+
+@functools.lru_cache(maxsize=1)
+def given_values(system: System) -> dict[int, tuple[Floats, Floats]]:
+    """For each component of a nonlinear problem, some points where it is given, and its values."""
+    found: dict[int, list[tuple[Floats, Floats]]] = {}
+    for equation in () if system.model.linear else system.stated:
+        points = equation.statement.place.even_sample(8).points
+        if fixed := fixed_values(equation, points):
+            found.setdefault(fixed[0], []).append((points, fixed[1]))
+    return {
+        c: (np.concatenate([p for p, _ in pairs]), np.concatenate([v for _, v in pairs]))
+        for c, pairs in found.items()
+    }

@@ -69,8 +69,13 @@ def require_conditions(system: System) -> None:
 def _require_initial_conditions(system: System, layout: Layout) -> None:
     model, solid = system.model, layout.domain.solid
     axis = model.coordinates.index(solid.time)
-    places = [e.statement.place for e in system.stated if not e.is_interior]
-    given = sum(place.lower[axis] == place.upper[axis] for place in places)
+    given = sum(
+        any(
+            p.lower[p.coordinates.index(solid.time)] == p.upper[p.coordinates.index(solid.time)]
+            for p in e.statement.place.region.parts
+        )
+        for e in system.stated
+    )
     needed = model.orders[list(layout.components), axis].sum()
     if given < needed:
         order = model.orders[layout.components[0], axis]

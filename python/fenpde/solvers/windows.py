@@ -81,7 +81,7 @@ class March:
             if outcome.windows == 1 or (sweep > 1 and (at_floor or not improved)):
                 raise Exhausted(
                     "the problem amplifies rounding errors too much over this span of time; "
-                    "shorten it, or raise tol"
+                    "shorten it, raise tol, or check that conditions are on the inflow side"
                 )
             needed = 0.2 * self.tol / outcome.estimate
             strictness *= max(needed, 1e-3)
@@ -93,7 +93,9 @@ class March:
         """The best result so far that covers the whole span."""
         window, latest = self.search.window, self.search.best
         spans_all = window and window.stop - window.start == self.last - self.first
-        return Outcome.of(latest) if latest and spans_all else self.best
+        # An estimate within tol that was not accepted is not to be trusted.
+        is_usable = spans_all and latest and latest.estimate > self.tol
+        return Outcome.of(latest) if latest and is_usable else self.best
 
     def _sweep(self, strictness: float) -> tuple[Outcome, bool]:
         search, axis, span = self.search, self.axis, self.last - self.first
