@@ -60,8 +60,10 @@ void Factor::start_panel(Panel& panel, const Source& a, FactorOptions options) c
     checkpoint();
     squares += column_squares(load(a, Range{0, rows_}.part(i, options.chunk), true_columns(panel)));
   }
+  // A column of zeros gets a ridge too, so that R⁻¹ shows that nothing determines it.
   for (Index j = 0; j < panel.columns.overlap({0, pivots_}).size; ++j)
-    panel.r.row(panel.columns.begin + j)[j] = options.ridge * std::sqrt(squares[j]);
+    panel.r.row(panel.columns.begin + j)[j] =
+        options.ridge * (squares[j] > 0 ? std::sqrt(squares[j]) : options.ridge);
 }
 
 // A left-looking pipeline. Each thread takes the next panel, assembles it, applies the earlier
@@ -139,7 +141,7 @@ Matrix Factor::solve(MatrixView stacked) const {
       const Tile row = x.row_range({i, 1});
       add_product(-1, panel->r.block({i, 1}, later.from(first)), x.row_range(later), row);
       const double diagonal = panel->r.row(i)[i - first];
-      row.map() *= diagonal == 0 ? 0 : 1 / diagonal;  // only a column of zeros has no ridge
+      row.map() *= diagonal == 0 ? 0 : 1 / diagonal;  // possible only with no ridge
     }
     const Range above{0, std::min(first, pivots_)};
     add_product(-1, panel->r.row_range(above), x.row_range(panel->columns), x.row_range(above));

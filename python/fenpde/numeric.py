@@ -73,7 +73,8 @@ def _special_function(head: Any, arity: int) -> Callable[..., Any]:
     arguments = [sp.Dummy() for _ in range(arity)]
     try:
         translated: Callable[..., Any] = sp.lambdify(arguments, head(*arguments), ["scipy"])
-        translated(*[np.ones(2)] * arity)
+        with np.errstate(all="ignore"):
+            translated(*[np.ones(2)] * arity)
     except (NameError, TypeError, NotImplementedError):
         raise ProblemError(advice) from None
     return translated

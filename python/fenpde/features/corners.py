@@ -140,6 +140,7 @@ class CornerSite(Site):
         least = 0.95 * min(
             np.pi / (2 * max(self._opening, 1e-3)), 0.5 if len(self.character.shifts) > 1 else 1.0
         )
+        least = max(least * 0.8**level, min(least, 0.45))  # rough data can give less, too
         count, top = round(digits + 4 + 4 * level), 3 + 0.3 * digits + 1.2 * level
         rounding = 3e3 * np.spacing(np.abs(metric @ self.centre).max() + outer)
         inner = max(outer * 10 ** (-digits / min(2 * least, 1.0)), rounding, gap)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import sympy as sp
 from sympy.core.relational import Relational
 
 from fenpde.arrays import Floats
-from fenpde.geometry import Cell, Sample
+from fenpde.geometry import Cell, Region, Sample
 from fenpde.numeric import Program, recombined
 from fenpde.problem.placed import Placed
 
@@ -82,6 +82,15 @@ def steep_arguments(expression: Any) -> Iterator[tuple[Any, bool]]:
             yield node.args[0], True
 
 
+def separate_minima(points: Floats, values: Floats) -> Floats:
+    """Up to four of the points, whose values are the least among their neighbours."""
+    unit = points / (np.ptp(points, axis=0) + 1e-300)
+    near = np.abs(unit[:, None] - unit).max(axis=2) < 0.15
+    rank = np.argsort(np.argsort(values))
+    least = np.flatnonzero(rank == np.where(near, rank, len(rank)).min(axis=1))
+    return np.asarray(points[least[np.argsort(rank[least])[:4]]])
+
+
 def zoom(argument: Any, place: Placed, start: Floats, rng: np.random.Generator) -> list[Sample]:
     """Ever smaller clouds of points of the region, closing in on the argument's least magnitude."""
     program, centre, clouds = Program([argument]), start, []
@@ -110,3 +119,30 @@ def zoom(argument: Any, place: Placed, start: Floats, rng: np.random.Generator) 
             break
         reach = reach / 3
     return clouds
+
+
+def _along(curve: Any, places: Floats) -> Floats:
+    """The points of a curve, where a closed one goes on from its start."""
+    return np.asarray(
+        curve.at(curve.start + (places - curve.start) % (curve.stop - curve.start)).points
+    )
+
+
+def jumps_along(data: Callable[[Floats], Floats], part: Region) -> Iterator[Floats]:
+    """The points of a plane boundary part at which a function that cannot be looked into jumps."""
+    for piece in getattr(part, "pieces", ()):
+        curve = piece.curve
+        spacing = (curve.stop - curve.start) / 1000
+        first, last = curve.at(np.array([curve.start, curve.stop])).points
+        is_closed = np.abs(first - last).max() < 1e-9 * np.max(piece.upper - piece.lower)
+        places = curve.start + spacing * (np.arange(1000 + is_closed) + 0.5)
+        values = data(_along(curve, places))
+        steps = np.abs(np.diff(values))
+        beside = np.convolve(steps, [1, 0, 1], "same")
+        for low in places[:-1][steps > 8 * beside + 1e-9 * np.abs(values).max()][:20]:
+            finer = np.array([low, low + spacing])
+            for _ in range(10):
+                finer = np.linspace(*finer, 33)
+                index = np.argmax(np.abs(np.diff(data(_along(curve, finer)))))
+                finer = finer[index : index + 2]
+            yield _along(curve, finer)[0]

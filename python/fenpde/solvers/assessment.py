@@ -25,7 +25,8 @@ from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Expansion
 
 SAMPLES = 4
-_OWN, _OTHER = slice(0, SAMPLES), slice(SAMPLES, 2 * SAMPLES)
+# The probes: the error, unit noise, and in a later window the error with what it inherits.
+_OWN, _UNIT, _TOTAL = (slice(k * SAMPLES, (k + 1) * SAMPLES) for k in range(3))
 # On generated problems the two parts together were at least 0.55 of the true error. The estimate
 # that must be within the tolerance is MARGIN times the one that a solution reports.
 MARGIN = 1.6
@@ -63,8 +64,7 @@ class Assessment:
         self.amplitudes = np.where(relative > 0, relative, 1.0)[:, None] * task.leniency
         self.residuals = [self.measure(batch) for batch in fresh.batches]
         self._continues = any(isinstance(batch.equation, Carry) for batch in fresh.batches)
-        white = slice(0) if self._continues else _OTHER
-        self.probes = solved.linearised.elimination.respond_to_noise(self._noise(rng), white, rng)
+        self.probes = solved.linearised.elimination.respond_to_noise(self._noise(rng), _UNIT, rng)
         self._probed = peaks(model, fresh.observe(self.probes))
         self._spread = _SPREAD_SAFETY * np.sqrt(np.mean(self._probed[:, _OWN] ** 2, axis=1))
         self._choose_scales(np.maximum(self.magnitudes, floor), tol)
@@ -115,9 +115,11 @@ class Assessment:
             equation, sites = rows.batch
             level = [levels.get(name, 0.0) + rounding for name in _run_names(rows.batch)]
             sizes = np.repeat(level, np.diff(sites.bounds)) * (not equation.is_data)
-            noise = np.tile(sizes * rng.standard_normal((SAMPLES, len(sites))), (2, 1))
+            noise = np.tile(
+                sizes * rng.standard_normal((SAMPLES, len(sites))), (2 + self._continues, 1)
+            )
             if isinstance(equation, Carry):
-                noise[_OTHER] += sites.jets(equation.errors, equation.slots)[0] * weights
+                noise[_TOTAL] += sites.jets(equation.errors, equation.slots)[0] * weights
             sides.append(noise)
         return sides
 
@@ -187,25 +189,23 @@ class Assessment:
     @property
     def error_samples(self) -> Expansion:
         """Random functions like the error, including what earlier time windows left."""
-        return self.probes.select(_OTHER if self._continues else _OWN)
+        return self.probes.select(_TOTAL if self._continues else _OWN)
 
     @property
     def inherited(self) -> Floats:
         """The size of `error_samples` in each component."""
-        columns = self._probed[:, _OTHER if self._continues else _OWN]
+        columns = self._probed[:, _TOTAL if self._continues else _OWN]
         return np.asarray(_SPREAD_SAFETY * np.sqrt(np.mean(columns**2, axis=1)))
 
     @property
     def stability(self) -> float:
         """How much the problem amplifies a residual. It is huge if the solution is not unique."""
-        if self._continues:
-            return 1.0
-        amplified = self._probed[:, _OTHER] / self.solved.linearised.scales[:, None]
+        amplified = self._probed[:, _UNIT] / self.solved.linearised.scales[:, None]
         return float(amplified.max()) * self._data_weight
 
     @property
     def most_amplified(self) -> Expansion:
-        column = SAMPLES + int(np.argmax(self._probed[:, _OTHER].max(axis=0)))
+        column = SAMPLES + int(np.argmax(self._probed[:, _UNIT].max(axis=0)))
         return self.probes.select(slice(column, column + 1))
 
     def distance_to(self, observed: Sequence[Floats]) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fenpde.errors import AccuracyError
 from fenpde.solution import Solution
-from fenpde.solvers.assessment import MARGIN, Assessment
+from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Exhausted
 from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.progress import Diverged
@@ -33,11 +33,7 @@ def new_search(task: Task, seed: int) -> Search:
 
 
 def shortfall(reason: Exhausted, tol: float, best: Any, estimate: float | None) -> AccuracyError:
-    reached = (
-        ""
-        if estimate is None
-        else f" (the best result, in .best, has about {estimate / MARGIN:.1e})"
-    )
+    reached = "" if estimate is None else f" (the best result, in .best, is within {estimate:.1e})"
     return AccuracyError(f"tol={tol:g} was not reached{reached}: {reason}", best)
 
 

@@ -30,6 +30,10 @@ class Window(NamedTuple):
     start: float
     stop: float
     carries: Sequence[Carry] = ()
+    # The last window's residual. This one's initial and boundary data disagree by that much, so a
+    # residual as small is accepted, if its estimate is within `lenient_tol`.
+    inherited: float = 0.0
+    lenient_tol: float = 0.0
 
 
 class System:

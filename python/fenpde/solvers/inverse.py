@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from fenpde.arrays import Floats, Integers
+from fenpde.errors import IllPosedError
 from fenpde.problem.formula import Slot
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Budget
@@ -56,6 +57,7 @@ class Inverse(Task):
         model = system.model
         self.data_weight, self._penalty = _FIRST_WEIGHT, 0.0
         self._is_exact = False
+        self._started = np.zeros(model.size)  # the size of each component at the start
         self._lowered_at = 0.0  # the misfit at which the weight was last lowered
         self._space: Space | None = None
         self._misfit, self._persists = math.inf, False
@@ -107,6 +109,8 @@ class Inverse(Task):
     def solve(
         self, collocation: Collocation, guess: Field, scales: Floats | None, tol: float
     ) -> Solved:
+        if not self._started.any():
+            self._started = peaks(self.system.model, collocation.observe(guess))[:, 0]
         self.factors.clear()  # the weights may have changed
         if self._penalty:
             homes = self.system.homes
@@ -166,6 +170,7 @@ class Inverse(Task):
 
     def adjust(self, current: Assessment, tol: float) -> bool:
         solved, model = current.solved, self.system.model
+        self._require_content(current)
         misfits, measured = self._misfits(solved), self._measured(solved)
         own = [
             m * (not rows.batch.equation.is_data)
@@ -204,6 +209,24 @@ class Inverse(Task):
             self.data_weight *= max(math.sqrt(0.03 * tol / pull), 0.03)
             return True
         return False
+
+    def _require_content(self, current: Assessment) -> None:
+        """Refuses a fit that meets an equation only by making all its coefficients zero."""
+        model = self.system.model
+        for unknown in (*self._fields, *model.parameters):
+            own = list(model.scope.components[unknown])
+            is_zero = (current.magnitudes[own] <= 1e-9 * self._started[own]).all()
+            for statement in model.interior if is_zero else ():
+                pairs = zip(statement.formula.keys, statement.formula.jets, strict=True)
+                if (
+                    statement.formula.expression.xreplace({j: 0 for (c, _), j in pairs if c in own})
+                    == 0
+                ):
+                    raise IllPosedError(
+                        f"the solution is not unique: the data do not determine the size of {unknown}, "
+                        f"since {statement.label} holds for any multiple of it. Give its value "
+                        "somewhere, or add a source or a flux"
+                    )
 
     def _is_noisy(self, current: Assessment, misfit: float, tol: float) -> bool:
         """Noise leaves a misfit that a finer space does not lower, and no rough residual."""

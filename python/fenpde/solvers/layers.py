@@ -66,7 +66,7 @@ def missed_walls(assessment: Assessment, thin: set[tuple[Zone, Side]]) -> dict[Z
 
 
 def is_stiff(assessment: Assessment) -> bool:
-    """Whether undifferentiated terms outweigh the others in some differential equation's rows."""
+    """Whether an equation's derivatives are outweighed, or nearly lose their coefficient."""
     for residual in assessment.residuals:
         rows, equation = residual.rows, residual.batch.equation
         if equation.is_interior and any(slot.orders.any() for slot in equation.slots):
@@ -74,6 +74,9 @@ def is_stiff(assessment: Assessment) -> bool:
                 assessment.scales[slot.component] * slopes[~slot.orders.any(axis=1)].sum(axis=0)
                 for slot, slopes in rows.by_slot(np.abs(rows.slopes))
             )
-            if (plain * rows.weights(assessment.scales) > 0.3).any():
+            sizes = np.abs(rows.slopes[-1])
+            if (
+                plain * rows.weights(assessment.scales) > 0.3
+            ).any() or sizes.max() > 100 * sizes.min():
                 return True
     return False

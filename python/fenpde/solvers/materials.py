@@ -74,6 +74,17 @@ def require_continuous_coefficients(model: Model) -> None:
                     _leading(model, statement, other),
                     one,
                 )
+        for symbol in statement.place.solid.periodic:
+            axis, one = model.coordinates.index(symbol), statement.place.even_sample(8).points
+            other = one.copy()
+            one[:, axis], other[:, axis] = statement.place.lower[axis], statement.place.upper[axis]
+            _refuse_jump(
+                model,
+                statement,
+                _leading(model, statement, one),
+                _leading(model, statement, other),
+                one,
+            )
     for first, second in itertools.combinations(model.interior, 2):
         if first.place.region != second.place.region and first.formula.keys == second.formula.keys:
             try:

@@ -9,7 +9,7 @@ import numpy as np
 from fenpde.problem.placed import describe_point
 from fenpde.problem.switches import switches
 from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.budget import Budget, Exhausted, Rounding
+from fenpde.solvers.budget import TIME_LIMIT, Budget, Exhausted, Rounding
 from fenpde.solvers.zone import column_count
 
 
@@ -45,9 +45,9 @@ class Progress:
             2 if current.local < 1e-14 else 4 if current.local < 1e-12 else math.inf
         ):
             raise Rounding("rounding errors leave no more digits in this problem; raise tol")
-        waited = (taken - self._time) / self._budget.seconds
-        is_stuck = (columns > 12 * self._columns and waited > 0.03) or (
-            self._rounds >= 8 and waited > 0.1
+        waited = (taken - self._time) / max(self._budget.seconds, TIME_LIMIT)
+        is_stuck = (columns > 12 * self._columns and waited > 0.015) or (
+            self._rounds >= 8 and waited > 0.06
         )
         if is_stuck or self._rounds > 60 or self._is_hopeless():
             raise Exhausted(_diagnosis(current))
@@ -56,7 +56,11 @@ class Progress:
         """Whether the error falls so slowly with time that a hundred budgets would not do."""
         taken, estimate = self._history[-1]
         earlier = [pair for pair in self._history if pair[0] < taken / 8]
-        if taken < 0.07 * self._budget.seconds or not earlier or not self._tol < estimate < 0.03:
+        if (
+            taken < 0.07 * max(self._budget.seconds, TIME_LIMIT)
+            or not earlier
+            or not self._tol < estimate < 0.03
+        ):
             return False
         rate = math.log(earlier[-1][1] / estimate) / math.log(taken / earlier[-1][0])
         return math.log(estimate / self._tol) > rate * math.log(100 * self._budget.seconds / taken)

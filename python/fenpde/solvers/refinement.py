@@ -230,6 +230,10 @@ class Refinement:
                 is_far_off = self.assessment.local > 1e-2 or (at_start and not self.window.carries)
                 raise WindowTooLong(0.2 if is_far_off else 0.5)
             shares[time] = 0
+        for site in list(levels)[:1]:  # singular features want zones that are about as wide as long
+            lengths = np.linalg.norm(site.character.metric, axis=0) * zone.size[site.axes]
+            if lengths.max() > 6 * lengths.min():
+                shares = site.widen(1.0 * (lengths == lengths.max()))
         cutter = self._cutter(zone, levels)
         axes = [int(a) for a in np.argsort(-shares) if shares[a] > 0.6 * shares.max()]
         axes = cutter.divisible(axes, profile.peak)[: 2 if len(shares) == 2 else 1]

@@ -12,6 +12,7 @@ from fenpde.solvers import verdicts
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import Collocation, Window
 from fenpde.solvers.directions import Shaped, shaped_spaces
+from fenpde.solvers.growth import growth_rate
 from fenpde.solvers.planner import FINEST, Planner
 from fenpde.solvers.progress import Progress
 from fenpde.solvers.refinement import Refinement, WindowTooLong
@@ -26,6 +27,7 @@ log = logging.getLogger("fenpde")
 # Stability constants. Well-posed problems are mostly below the first; a constant above it must
 # be seen to level off. Without a unique solution it climbs past the last.
 _SUSPECT, _DOUBTFUL, _SINGULAR = 1e4, 1e7, 1e11
+_FAST_GROWTH = 1e5  # within one time window
 
 
 class Search:
@@ -107,6 +109,11 @@ class Search:
             guess = current.solved.expansion if current.local < 0.1 else guess
             settled = self._is_settled(current, previous) and not current.is_provisional
             if settled and self._accepts(current, previous):
+                if (
+                    self.window
+                    and growth_rate(current) * (self.window.stop - self.window.start) > 15
+                ):
+                    raise WindowTooLong(0.3)
                 return current
             if (
                 self.window
@@ -156,11 +163,18 @@ class Search:
             step = current.distance_to(current.fresh.observe(previous.solved.expansion))
             shortfall = step * previous.correction / max(previous.estimate, 1e-300)
             current.correction = min(max(1.5 * shortfall, 1.0), 100.0)
+        if self.window and current.local < 1.3 * self.window.inherited:
+            return current.estimate <= max(self.tol, self.window.lenient_tol)
         return current.estimate <= self.tol
 
     def _is_settled(self, current: Assessment, previous: Assessment | None) -> bool:
         """Whether the solution is known to be unique. Raises if it is known not to be."""
         stability = current.stability / verdicts.grading(current)
+        if self.window and self.window.carries:
+            # Errors that grow faster than the features can follow would be lost from the estimate.
+            if stability > _FAST_GROWTH and self._may_be_growth():
+                raise WindowTooLong(0.3)
+            return True
         if self._is_proved or not self.task.must_be_unique:
             return True
         if stability < _SUSPECT:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -15,8 +16,10 @@ from fenpde.features.corners import CornerSite, EndSite
 from fenpde.features.holes import HoleSite, LoadSite
 from fenpde.features.singular import Character, Site
 from fenpde.geometry import Solid
+from fenpde.problem.callables import Called
+from fenpde.problem.model import Statement
 from fenpde.problem.placed import Placed
-from fenpde.problem.switches import switches
+from fenpde.problem.switches import jumps_along, switches
 from fenpde.solvers.collocation import System
 from fenpde.solvers.symbols import fixed_values, isotropic_metric, principal_order
 
@@ -112,6 +115,14 @@ class _Finder:
         families = self.top // 2 if lone else max(self.top // 2, 2)
         return Character(families, self.step, shifts, metric, not self.model.linear)
 
+    def _data(self, statement: Statement, flat: Placed, points: Floats) -> Floats:
+        """A condition's data at points of the plane."""
+        wide = np.tile(self._point(np.zeros(2)), (len(points), 1))
+        wide[:, flat.axes] = points
+        jets = np.zeros((len(statement.formula.jets), len(points)))
+        values = statement.formula.value(wide, None, jets, self.model.typical_inputs)
+        return np.asarray(np.nan_to_num(values.real + values.imag))
+
     def _changes(self) -> Iterator[Floats]:
         """Boundary points where a condition ends or its data switch."""
         for statement in self.model.statements:
@@ -125,6 +136,12 @@ class _Finder:
                         pieces.append(part.where(switch))  # type: ignore[attr-defined]
                     except ProblemError:  # it holds nowhere on this part
                         continue
+            if (
+                statement.formula.expression.has(Called, sp.atan2, sp.arg, sp.floor, sp.Mod)
+                and not statement.formula.needs_normals
+            ):
+                for point in jumps_along(functools.partial(self._data, statement, flat), part):
+                    yield flat.widen(point)[self.axes]
             for piece in pieces:
                 yield from flat.widen(piece.ends)[:, self.axes]
 

@@ -13,7 +13,7 @@ from fenpde.geometry import Cell, Sample
 from fenpde.numeric import Program
 from fenpde.problem.callables import Called
 from fenpde.problem.model import Statement
-from fenpde.problem.switches import changes, steep_arguments, switches, zoom
+from fenpde.problem.switches import changes, separate_minima, steep_arguments, switches, zoom
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import Collocation, System, Window
 from fenpde.solvers.equations import Batch, Stated
@@ -118,7 +118,8 @@ class Survey:
             ):
                 is_steep = value.max() / 100 > (value.min() if relative else 1)
                 if is_steep and not argument.is_Symbol:
-                    clouds += zoom(argument, statement.place, points[np.argmin(value)], self.rng)
+                    for start in separate_minima(points, value):
+                        clouds += zoom(argument, statement.place, start, self.rng)
                     if not argument.is_polynomial(*coordinates) and not relative:
                         self._opaque.add(statement)  # it may have many such places
         return gather(clouds)[0]

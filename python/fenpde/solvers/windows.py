@@ -106,15 +106,17 @@ class March:
         cuts: list[float] = []
         errors, sizes = np.zeros(self.model.size), np.zeros(self.model.size)
         residuals: dict[Stated, float] = {}
-        rows, reachable, carried = 0, 1e-14, 0.0
+        rows, reachable, carried, inherited = 0, 1e-14, 0.0, 0.0
         while time < self.last:
             stop = next(stop for stop in self.stops if stop > time)
             if stop - time > 1.001 * length:
                 stop = time + min(length, (stop - time) / 2)
-            window = search.window = Window(axis, time, stop, carries)
+            window = search.window = Window(
+                axis, time, stop, carries, inherited, 0.15 * self.tol * strictness
+            )
             space = self._moved(layout, window) if layout else search.planner.first_space(window)
             # Errors that earlier windows have passed on leave less room for this one's.
-            room = 0.4 + 0.5 * (stop - self.first) / span - carried / self.tol
+            room = 0.2 + 0.7 * (stop - self.first) / span - carried / self.tol
             share = 1.0 if stop - time == span else min(max(room, 0.02), 0.5)
             tol = max(self.tol * share * strictness, min(reachable, self.tol))
             try:
@@ -148,6 +150,7 @@ class March:
                 np.where(current.trusted, current.magnitudes, current.references),
             )
             search.floor = np.maximum(search.floor, current.magnitudes * current.trusted)
+            inherited = current.local * (len(self.model.lower) > 1)
             carried = float((current.inherited / sizes).max())
             guess, carries, layout = (
                 Frozen(expansions[-1], axis, stop),
