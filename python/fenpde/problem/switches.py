@@ -91,11 +91,16 @@ def separate_minima(points: Floats, values: Floats) -> Floats:
     return np.asarray(points[least[np.argsort(rank[least])[:4]]])
 
 
-def zoom(argument: Any, place: Placed, start: Floats, rng: np.random.Generator) -> list[Sample]:
-    """Ever smaller clouds of points of the region, closing in on the argument's least magnitude."""
-    program, centre, clouds = Program([argument]), start, []
-    dimension = len(centre)
-    reach = 0.25 * (place.upper - place.lower) + 1e-9 * np.abs(place.upper) + 1e-300
+def zoom(
+    magnitude: Callable[[Floats], Floats],
+    place: Placed,
+    start: Floats,
+    rng: np.random.Generator,
+    size: Floats,
+) -> list[Sample]:
+    """Ever smaller clouds of points of the region, closing in on the least `magnitude`."""
+    centre, clouds, dimension = start, [], len(start)
+    reach = 0.25 * size + 1e-9 * np.abs(start) + 1e-300
     least = np.inf
     for _ in range(16):
         cell = Cell(
@@ -109,13 +114,11 @@ def zoom(argument: Any, place: Placed, start: Floats, rng: np.random.Generator) 
         points = sample.points
         if not len(points):
             break
-        values = np.abs(
-            program(dict(zip(place.coordinates, points.T, strict=True)), len(points))[0]
-        )
+        values = magnitude(points)
         clouds.append(sample.subset(np.argsort(values)[:6]))
         if values.min() < least:
             centre, least = clouds[-1].points[0], values.min()
-        if np.ptp(values) < 1e-3 * least:
+        if values.max() < 1.001 * least:
             break
         reach = reach / 3
     return clouds
@@ -142,7 +145,7 @@ def jumps_along(data: Callable[[Floats], Floats], part: Region) -> Iterator[Floa
         for low in places[:-1][steps > 8 * beside + 1e-9 * np.abs(values).max()][:20]:
             finer = np.array([low, low + spacing])
             for _ in range(10):
-                finer = np.linspace(*finer, 33)
+                finer = np.linspace(finer[0], finer[1], 33)
                 index = np.argmax(np.abs(np.diff(data(_along(curve, finer)))))
                 finer = finer[index : index + 2]
             yield _along(curve, finer)[0]

@@ -120,6 +120,8 @@ class Assessment:
             )
             if isinstance(equation, Carry):
                 noise[_TOTAL] += sites.jets(equation.errors, equation.slots)[0] * weights
+                doubt = equation.doubt / linearised.scales[equation.component]
+                noise[_TOTAL] += doubt * rng.standard_normal((SAMPLES, len(sites)))
             sides.append(noise)
         return sides
 

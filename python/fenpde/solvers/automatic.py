@@ -27,7 +27,7 @@ _LEAST_STEP = 0.004
 
 def new_search(task: Task, seed: int) -> Search:
     rng = np.random.default_rng(seed)
-    survey = Survey(task.system, rng)
+    survey = Survey(task.system)
     require_conditions(task.system)
     return Search(task, survey, rng)
 

@@ -103,6 +103,8 @@ class Carry(Equation):
     previous: Field
     # Samples of the previous window's error, which the error estimate carries forward.
     errors: Field
+    # The rest of that error, which the samples leave out, in the component's units.
+    doubt: float
     jumps: Sequence[Jump] = ()
 
     def __post_init__(self) -> None:

@@ -223,9 +223,9 @@ class Inverse(Task):
                     == 0
                 ):
                     raise IllPosedError(
-                        f"the solution is not unique: the data do not determine the size of {unknown}, "
-                        f"since {statement.label} holds for any multiple of it. Give its value "
-                        "somewhere, or add a source or a flux"
+                        f"the solution is not unique: the data do not determine the size of "
+                        f"{unknown}, since {statement.label} holds for any multiple of it. "
+                        "Give its value somewhere, or add a source or a flux"
                     )
 
     def _is_noisy(self, current: Assessment, misfit: float, tol: float) -> bool:

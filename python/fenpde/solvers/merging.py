@@ -40,7 +40,7 @@ def distributed_triangle(
     factor: Callable[[Any], Floats], blocks: Iterable[Any], executor: Executor
 ) -> Floats:
     """Factors each block on the executor, and merges the results pairwise in a fixed order."""
-    triangles = run_all(executor, factor, blocks)
+    triangles: list[Floats] = run_all(executor, factor, blocks)
     while len(triangles) > 1:
         pairs = [triangles[first : first + 2] for first in range(0, len(triangles), 2)]
         triangles = run_all(executor, merged, pairs)

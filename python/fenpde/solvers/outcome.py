@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import cast
 
+from fenpde.arrays import Floats
 from fenpde.problem.formula import Scope
 from fenpde.solution import Report, Solution
 from fenpde.solvers.assessment import MARGIN, Assessment
@@ -26,6 +27,7 @@ class Outcome:
     rows: int
     windows: int = 1
     solved: Solved | None = None
+    sizes: Floats | float = 1.0  # what each component's error is relative to, after a march
 
     @classmethod
     def of(cls, assessment: Assessment) -> Outcome:

@@ -13,6 +13,7 @@ from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import Collocation, Window
 from fenpde.solvers.directions import Shaped, shaped_spaces
 from fenpde.solvers.growth import growth_rate
+from fenpde.solvers.lookout import Lookout
 from fenpde.solvers.planner import FINEST, Planner
 from fenpde.solvers.progress import Progress
 from fenpde.solvers.refinement import Refinement, WindowTooLong
@@ -34,6 +35,7 @@ class Search:
     def __init__(self, task: Task, survey: Survey, rng: np.random.Generator) -> None:
         self.task, self.survey, self.rng = task, survey, rng
         self.system = task.system
+        self._lookout = Lookout(self.system, rng)
         self.planner = Planner(self.system, survey, rng)
         self.fitting, self._checking = Sampler(rng), Sampler(rng, density=2.0)
         self.window: Window | None = None
@@ -53,11 +55,13 @@ class Search:
 
     def attempt(self, space: Space, guess: Field) -> Assessment:
         collocation = Collocation(self.system, space, self.fitting, self.window)
-        solved = self.task.solve(collocation, guess, self.scales, self.tol)
+        # What an iteration leaves is systematic, so it adds up whole from window to window.
+        strictness = 0.01 if self.window and len(self.system.model.lower) == 1 else 1.0
+        solved = self.task.solve(collocation, guess, self.scales, self.tol * strictness)
         fresh = Collocation(self.system, space, self._checking, self.window)
         with np.errstate(all="ignore"):
             assessment = Assessment(self.task, solved, fresh, self.tol, self.floor, self.rng)
-            self.survey.watch(assessment, self.window, thorough=assessment.estimate <= self.tol)
+            self._lookout.watch(assessment, self.window, thorough=assessment.estimate <= self.tol)
         self.solves += 1
         self.latest = assessment
         status = (

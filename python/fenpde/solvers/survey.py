@@ -1,57 +1,27 @@
-"""What can be learnt of a problem before solving it: its breaks, corners and narrow features."""
+"""What can be learnt of a problem before solving it: its breaks, waves and singular points."""
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.features.singular import Site
-from fenpde.geometry import Cell, Sample
-from fenpde.numeric import Program
-from fenpde.problem.callables import Called
-from fenpde.problem.model import Statement
-from fenpde.problem.switches import changes, separate_minima, steep_arguments, switches, zoom
-from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.collocation import Collocation, System, Window
-from fenpde.solvers.equations import Batch, Stated
+from fenpde.problem.switches import changes, switches
+from fenpde.solvers.collocation import System
 from fenpde.solvers.singularities import find_sites
-from fenpde.solvers.sites import arrange, gather
 from fenpde.solvers.symbols import natural_wavenumbers
-
-# Points at which data that cannot be looked into are checked, by the region's dimension.
-_DENSE = (1, 20_000, 160_000, 250_000)
 
 
 class Survey:
-    def __init__(self, system: System, rng: np.random.Generator) -> None:
-        self.system, self.model, self.rng = system, system.model, rng
+    def __init__(self, system: System) -> None:
+        self.system, self.model = system, system.model
         self._sites: dict[int, list[Site]] = {}
         self.breaks = self._find_breaks()
         self.wavenumbers = natural_wavenumbers(
             system, self.model.interior[0].place.even_sample(16).points
         )
-        self._opaque = {
-            s
-            for s in self.model.statements
-            if s.formula.expression.has(Called, *self.model.scope.inputs.values())
-        }
-        self._watched = {
-            s: self._narrow_features(s) for s in self.model.statements if s.place.region.dimension
-        }
-
-    def _even(self, statement: Statement, count: int, window: Window | None = None) -> Sample:
-        lower, upper = self.model.lower.copy(), self.model.upper.copy()
-        if window:
-            axis = window.axis
-            share = (window.stop - window.start) / (upper[axis] - lower[axis])
-            lower[axis], upper[axis], count = window.start, window.stop, math.ceil(count * share)
-        dimension = max(statement.place.region.dimension, 1)
-        across = np.full(len(lower), count ** (1 / dimension))
-        count = math.ceil(count / min(len(statement.place.region.parts), count) ** (dimension > 2))
-        return statement.place.sample(Cell(lower, upper, across, count, False), self.rng)
 
     def _find_breaks(self) -> list[tuple[int, float]]:
         """The planes, normal to an axis, on which data switch or an equation's region ends."""
@@ -99,69 +69,6 @@ class Survey:
         if len(self.breaks) > before:
             self._sites.clear()
         return len(self.breaks) > before
-
-    def _narrow_features(self, statement: Statement) -> Sample:
-        coordinates = self.model.coordinates
-        arguments = {
-            argument: relative
-            for argument, relative in steep_arguments(statement.formula.expression)
-            if argument.free_symbols and argument.free_symbols <= {*coordinates}
-        }
-        clouds = [Sample(np.empty((0, len(coordinates))))]
-        if arguments:
-            points = self._even(statement, 256).points
-            values = Program(list(arguments))(
-                dict(zip(coordinates, points.T, strict=True)), len(points)
-            )
-            for (argument, relative), value in zip(
-                arguments.items(), map(np.abs, values), strict=True
-            ):
-                is_steep = value.max() / 100 > (value.min() if relative else 1)
-                if is_steep and not argument.is_Symbol:
-                    for start in separate_minima(points, value):
-                        clouds += zoom(argument, statement.place, start, self.rng)
-                    if not argument.is_polynomial(*coordinates) and not relative:
-                        self._opaque.add(statement)  # it may have many such places
-        return gather(clouds)[0]
-
-    def _batch(self, equation: Stated, fresh: Collocation, sample: Sample) -> Batch | None:
-        layouts = self.system.layouts_of(equation)
-        domain = self.model.layouts[layouts[0]].domain
-        sites = arrange(
-            fresh.space,
-            layouts,
-            [(layouts[0], None, sample.subset(domain.contains(sample.points, 1e-12)))],
-        )
-        return Batch(equation, sites) if sites else None
-
-    def watch(self, current: Assessment, window: Window | None, thorough: bool) -> None:
-        """Adds the residual at narrow features, and if `thorough` looks for more of them."""
-        for equation in self.system.stated:
-            statement = equation.statement
-            if statement not in self._watched:
-                continue
-            sample = self._watched[statement]
-            if window:
-                times = sample.points[:, window.axis]
-                sample = sample.subset((window.start <= times) & (times <= window.stop))
-            if len(sample.points) and (batch := self._batch(equation, current.fresh, sample)):
-                current.include(current.measure(batch))
-            if thorough and statement in self._opaque:
-                count = _DENSE[min(statement.place.region.dimension, 3)]
-                if not statement.formula.expression.has(
-                    Called
-                ):  # an operator's calls must be quick
-                    count //= 8 if current.task.functions == 1 else 40
-                if batch := self._batch(
-                    equation, current.fresh, self._even(statement, count + 8, window)
-                ):
-                    before = current.local
-                    current.include(current.measure(batch))
-                    worst = np.argsort(-current.relative[-1])[:16]
-                    missed = Sample(batch.sites.points, batch.sites.normals).subset(
-                        worst[current.relative[-1][worst] > 3 * before]
-                    )
-                    self._watched[statement] = gather([self._watched[statement], missed])[0]
 
     def sites_near(self, layout: int, lower: Floats, upper: Floats) -> list[Site]:
         if layout not in self._sites:

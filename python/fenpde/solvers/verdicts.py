@@ -87,13 +87,15 @@ def _require_initial_conditions(system: System, layout: Layout) -> None:
 
 
 def grading(current: Assessment) -> float:
-    """The amplification that small zones cause by themselves, through their rows' weights."""
+    """The amplification that fine zones cause by themselves, through their rows' weights."""
     model = current.task.system.model
     zones = all_zones(current.fresh.space)
     lower = np.min([zone.lower for zone in zones], axis=0)
     upper = np.max([zone.upper for zone in zones], axis=0)
     ratios = (upper - lower) / np.min([zone.size for zone in zones], axis=0)
-    return float(np.max(ratios ** np.maximum(model.orders.max(axis=0) - 0.5, 0)))
+    degrees = np.maximum(np.max([zone.degrees for zone in zones], axis=0) / 20, 1)
+    orders = model.orders.max(axis=0)
+    return float(np.max(ratios ** np.maximum(orders - 0.5, 0) * degrees**orders))
 
 
 def is_null_function(current: Assessment) -> bool:

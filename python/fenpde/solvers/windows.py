@@ -57,6 +57,19 @@ def evolution_axis(model: Model) -> int | None:
     return None
 
 
+def _difference(outcome: Outcome, earlier: Outcome) -> float:
+    """The largest relative difference between two solutions of an ordinary equation."""
+    expansion, shares = outcome.expansion, np.linspace(0, 1, 12)[:, None]
+    points = np.concatenate([p.lower + shares * (p.upper - p.lower) for p in expansion.weights])
+    value = np.zeros((1, 1), dtype=np.int64)
+    components = sorted(expansion.space.homes)
+    now, before = (
+        np.array([e.values(c, points, value)[0, 0] for c in components])
+        for e in (expansion, earlier.expansion)
+    )
+    return float((np.abs(now - before).max(axis=1) / outcome.sizes).max())
+
+
 class March:
     def __init__(self, search: Search, axis: int, start: Field, tol: float) -> None:
         self.search, self.axis, self.start, self.tol = search, axis, start, tol
@@ -70,21 +83,32 @@ class March:
 
     def run(self) -> Outcome:
         """Sweeps the span, and again more strictly if the windows' errors add up past `tol`."""
-        strictness = 1.0
+        strictness, earlier = 1.0, None
+        # Near a fold or in chaos, a biased error is amplified far more than the random samples.
+        # Two sweeps that agree rule that out, and for an ordinary equation they are cheap.
+        needs_agreement = len(self.model.lower) == 1 and not self.model.linear
         for sweep in itertools.count():
             outcome, at_floor = self._sweep(strictness)
+            if needs_agreement and outcome.windows > 2:
+                difference = _difference(outcome, earlier) if earlier else 0.0
+                is_first, earlier = earlier is None, outcome
+                # The stricter sweep is taken to be at least three times the better.
+                outcome.estimate = max(outcome.estimate, difference / 3)
+                if is_first and outcome.estimate <= self.tol:
+                    strictness *= 0.01
+                    continue
             improved = self.best is None or outcome.estimate < self.best.estimate / 2
             if self.best is None or outcome.estimate < self.best.estimate:
                 self.best = outcome
             if outcome.estimate <= self.tol:
                 break
-            if outcome.windows == 1 or (sweep > 1 and (at_floor or not improved)):
+            if outcome.windows == 1 or (sweep > 1 + needs_agreement and (at_floor or not improved)):
                 raise Exhausted(
                     "the problem amplifies rounding errors too much over this span of time; "
                     "shorten it, raise tol, or check that conditions are on the inflow side"
                 )
             needed = 0.2 * self.tol / outcome.estimate
-            strictness *= max(needed, 1e-3)
+            strictness *= max(min(needed, 0.03 if needs_agreement else 1.0), 1e-3)
             # Where the solution is small it may be about to grow, and its errors with it.
             self.search.floor = np.maximum(self._known, self.search.floor * needed**2)
         return outcome
@@ -165,7 +189,9 @@ class March:
         weights = {patch: w for expansion in expansions for patch, w in expansion.weights.items()}
         estimate = float((errors / sizes).max())
         at_floor = self.tol * strictness * 0.3 <= reachable
-        return Outcome(Expansion(space, weights), estimate, residuals, rows, len(cuts)), at_floor
+        return Outcome(
+            Expansion(space, weights), estimate, residuals, rows, len(cuts), sizes=sizes
+        ), at_floor
 
     def _shortened(self, window: Window, failure: Exception) -> float:
         search, length = self.search, window.stop - window.start
@@ -183,9 +209,10 @@ class March:
 
     def _carries(self, current: Assessment, time: float) -> list[Carry]:
         system = self.search.system
+        doubts = (current.local + current.solved.leftover) * current.references
         previous, errors = bare(current.solved.expansion), bare(current.error_samples)
         return [
-            Carry(join.component, join.order, previous, errors, join.jumps)
+            Carry(join.component, join.order, previous, errors, doubts[join.component], join.jumps)
             for layout in range(len(self.model.layouts))
             for join in system.joins[layout, self.axis]
         ]
