@@ -91,8 +91,9 @@ def test_growth_with_patches(race):
     many = race.ours(lambda: fp.solve(problem, tol=1e-9))
     memory = _peak_bytes(16), _peak_bytes(48)
     race.record(
-        note=f"{few.report.patches} to {many.report.patches} patches: {race.info['seconds'] / small:.1f}x "
-        f"the time, {memory[1] / memory[0]:.1f}x the memory ({memory[1] / 1e9:.1f} GB)"
+        note=f"{few.report.patches} to {many.report.patches} patches: "
+        f"{race.info['seconds'] / small:.1f}x the time, "
+        f"{memory[1] / memory[0]:.1f}x the memory ({memory[1] / 1e9:.1f} GB)"
     )
     assert many.report.patches > 5 * few.report.patches
 

@@ -23,7 +23,9 @@ def bandwidths(degrees: Floats, precision: float) -> Floats:
     bandwidths lose the higher degrees to rounding, so the widest that is safe is also the best.
     """
     ratios = precision ** (1 / np.maximum(degrees - 4, 1)) / 0.72
-    return degrees * np.clip(ratios, _NARROWEST, _WIDEST)
+    # At high degrees the slowest waves become too sparse for the last digits.
+    widest = np.interp(math.log10(precision), [-14, -11], [0.56, _WIDEST])
+    return np.asarray(degrees * np.clip(ratios, _NARROWEST, widest))
 
 
 def least_degree(precision: float) -> float:

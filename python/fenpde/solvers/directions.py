@@ -107,8 +107,10 @@ def _aligned(planner: Planner, zone: Zone, current: Assessment) -> Shaped:
         axes, energies = _gradient_frame(current, zone)
         gain = earlier.local / (current.local + 1e-300)
         unresolved = current.local > 1e-3 and energies[rank] < 1e-4
-        failures += gain < 2 and not unresolved and not 1e-20 < energies[rank] < tilt / 10
-        if gain < 1e3:
+        is_idle = gain < 2 and not unresolved and not 1e-20 < energies[rank] < tilt / 10
+        failures = failures + 1 if is_idle else 0
+        # Unless the error in the directions explains the residual.
+        if gain < 30 or current.local > 30 * tilt:
             degree *= 1.8 if rank == 1 else 1.3
 
 

@@ -179,8 +179,12 @@ class Refinement:
         if peaked and needed > (1 if zone.before and len(shares) < 3 else 2.5) * most:
             return self._split(zone, profile, {}, peaked)
         if planner.count(layout, degrees) > most:
-            degrees = self._grown(zone, shares, min(hopeful, 1.2))
-            if needed > 1.2 * most or planner.count(layout, degrees) > 1.3 * most:
+            # Each piece of a cut pays again for the least degree, so finishing here may cost less.
+            # Resolved waves converge ever faster, so one step is tried before trusting a rate.
+            is_untried = zone.before is None and hopeful < 2.2 and zone.waves < 0.8 * most
+            is_near = (needed < 1.7 * most or is_untried) and not self.window and not alone
+            degrees = self._grown(zone, shares, min(hopeful, 1.35 if is_near else 1.2))
+            if not is_near and (needed > 1.2 * most or planner.count(layout, degrees) > 1.3 * most):
                 return self._split(zone, profile, {}, peaked)
         return self._rebuilt(zone, degrees)
 
@@ -193,14 +197,14 @@ class Refinement:
         """Each singular site's level, raised or started where the residual gathers around it."""
         levels = dict(zone.levels)
         sites = self.planner.survey.sites_near(self.layout_of[zone], zone.lower, zone.upper)
-        if not sites:
+        if not sites or profile.residuals.max() < 1e-12:  # rounding gathers at corners too
             return levels
         near = np.array([site.is_near(profile.points, zone.lower, zone.upper) for site in sites])
         worst = profile.residuals.max()
         elsewhere = profile.residuals[~near.any(axis=0)].max(initial=0.0)
         # Slow convergence with the rest of the solution resolved points to a singularity.
         lingering = zone.before is not None and worst < 1e-3
-        stands_out = slow and (worst > 2 * elsewhere or lingering or bool(levels))
+        stands_out = slow and (0.05 > worst > 2 * elsewhere or lingering or bool(levels))
         for site, mask in zip(sites, near, strict=True):
             own = profile.residuals[mask].max(initial=0.0)
             if site in levels:

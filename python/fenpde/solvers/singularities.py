@@ -21,7 +21,7 @@ from fenpde.problem.model import Statement
 from fenpde.problem.placed import Placed
 from fenpde.problem.switches import jumps_along, switches
 from fenpde.solvers.collocation import System
-from fenpde.solvers.symbols import fixed_values, isotropic_metric, principal_order
+from fenpde.solvers.symbols import axis_metric, fixed_values, isotropic_metric, principal_order
 
 
 def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) -> list[Site]:
@@ -104,11 +104,10 @@ class _Finder:
         if self.top < 2 or not principal_order(self.system, leading, point)[0]:
             return None
         lone = sum(parts[0] in self.orders for parts in self.model.scope.components.values()) == 1
-        metric = (
-            isotropic_metric(self.system, leading, point, self.axes)
-            if lone
-            else np.eye(len(self.axes))
-        )
+        if lone and self.top == 2:
+            metric = isotropic_metric(self.system, leading, point, self.axes)
+        else:
+            metric = axis_metric(self.system, self.layout.components, point, self.axes)
         shifts = {
             c: self.top // 2 - 1 - min(self.top - order, 1) for c, order in self.orders.items()
         }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -141,3 +141,18 @@ def given_values(system: System) -> dict[int, tuple[Floats, Floats]]:
         c: (np.concatenate([p for p, _ in pairs]), np.concatenate([v for _, v in pairs]))
         for c, pairs in found.items()
     }
+
+
+def axis_metric(
+    system: System, components: Sequence[int], point: Floats, axes: list[int]
+) -> Floats:
+    """The scaling of the axes, of determinant one, that best evens out the highest derivatives."""
+    logs = []
+    for component in components:
+        for orders, values in operators_on(system, component, point):
+            top = orders[:, axes].sum(axis=1).max()
+            pure = np.array([np.abs(values[orders[:, axis] == top, 0]).sum() for axis in axes])
+            if top > 1 and np.isfinite(pure).all() and pure.all():
+                logs.append(np.log(pure) / top)
+    mean = np.mean(logs, axis=0) if logs else np.zeros(len(axes))
+    return np.diag(np.exp(mean.mean() - mean))
