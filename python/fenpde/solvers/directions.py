@@ -32,6 +32,8 @@ def shaped_spaces(planner: Planner, refinement: Refinement) -> Shaped | None:
     """The spaces that are worth trying before the next refinement, if there are any."""
     zone, *others = refinement.layout_of
     current, dimension = refinement.assessment, len(zone.lower)
+    if refinement.window and refinement.window.carries:
+        return None
     if others or dimension == 1 or zone.enrichments or not current.task.comparable:
         return None
     if dimension <= 3:
@@ -108,6 +110,7 @@ def _aligned(planner: Planner, zone: Zone, current: Assessment) -> Shaped:
         gain = earlier.local / (current.local + 1e-300)
         unresolved = current.local > 1e-3 and energies[rank] < 1e-4
         is_idle = gain < 2 and not unresolved and not 1e-20 < energies[rank] < tilt / 10
+        is_idle |= energies[rank] > max(tilt / 2, 1e-5)  # it truly varies in other directions too
         failures = failures + 1 if is_idle else 0
         # Unless the error in the directions explains the residual.
         if gain < 30 or current.local > 30 * tilt:
