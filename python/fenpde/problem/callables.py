@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +14,8 @@ from fenpde.arrays import Numbers
 from fenpde.errors import ProblemError
 from fenpde.problem.operators import as_expression
 
+_SERIALS = itertools.count()  # so that sums of callables keep one order from run to run
+
 
 class _Handle(sp.Symbol):  # type: ignore[misc]
     """Carries a callable through SymPy, which compares and caches by name."""
@@ -20,7 +23,7 @@ class _Handle(sp.Symbol):  # type: ignore[misc]
     __slots__ = ("call", "label")
 
     def __new__(cls, call: Any, label: str, name: str | None = None) -> Any:
-        handle = sp.Symbol.__xnew__(cls, name or uuid.uuid4().hex)
+        handle = sp.Symbol.__xnew__(cls, name or f"{next(_SERIALS):012}{uuid.uuid4().hex}")
         handle.call, handle.label = call, label
         return handle
 

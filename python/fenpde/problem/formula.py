@@ -37,13 +37,18 @@ class Scope:
     inputs: Mapping[Any, Any] = field(default_factory=dict)
 
 
+def _stand_in(kind: str, *numbers: int) -> Any:
+    """SymPy orders terms by name, so a fixed name keeps the order of sums, and so their bits."""
+    return sp.Dummy("_".join([kind, *map(str, numbers)]), real=True)
+
+
 def expand_derivatives(expression: Any) -> Any:
     """Carries out derivatives until only those of the unknowns themselves remain."""
     pending = [d for d in expression.atoms(sp.Derivative) if not isinstance(d.expr, AppliedUndef)]
     if not pending:
         return expression
     # SymPy differentiates Abs and sign only in real variables.
-    real = {s: sp.Dummy(real=True) for d in pending for s in d.variables}
+    real = {s: sp.Dummy(s.name, real=True) for d in pending for s in d.variables}
     restore = {dummy: s for s, dummy in real.items()}
     return expression.xreplace({d: d.xreplace(real).doit().xreplace(restore) for d in pending})
 
@@ -59,7 +64,7 @@ class Formula:
                     "for an integral, add an unknown whose derivative is the integrand"
                 )
         self._normals = {
-            n: sp.Dummy(real=True)
+            n: _stand_in("normal", scope.coordinates.index(n.args[0]))
             for n in expression.atoms(normal)
             if n.args[0] in scope.coordinates
         }
@@ -70,7 +75,7 @@ class Formula:
             if (base := term.expr if term.is_Derivative else term) in scope.components:
                 order = self._order(term)
                 parts = [
-                    jets.setdefault((component, order), sp.Dummy(real=True))
+                    jets.setdefault((component, order), _stand_in("jet", component, *order))
                     for component in scope.components[base]
                 ]
                 replacements[term] = parts[0] if len(parts) == 1 else parts[0] + sp.I * parts[1]

@@ -76,7 +76,7 @@ class Model:
         if not isinstance(problem, Problem):
             raise ProblemError(f"expected a Problem(on(region, equation), ...), not {problem!r}")
         stated = [(part, equation) for part in problem.parts for equation in part.equations]
-        given = {name: sp.Dummy() for name in inputs}
+        given = {name: sp.Dummy(f"input_{index}") for index, name in enumerate(inputs)}
         self.typical_inputs = {d: (typical or {}).get(name, 0.37) for name, d in given.items()}
         self.parameters = tuple(parameters)
         self.functions = _unknown_functions(stated, given)

@@ -20,7 +20,7 @@ _MOST_BREAKS = 2000
 
 def switches(expression: Any) -> Iterator[Any]:
     """Expressions that take few values, and change where `expression` is not smooth."""
-    for node in expression.atoms(Relational, sp.Function, sp.Max, sp.Min):
+    for node in sp.ordered(expression.atoms(Relational, sp.Function, sp.Max, sp.Min)):
         if isinstance(node, Relational):
             yield node
         elif isinstance(node, sp.Heaviside | sp.Abs | sp.sign):
