@@ -89,7 +89,7 @@ def wavefield(page):
     label = "`fp.solve(tol=1e-6)`" + ("" if reached else ", which raised; its `.best`")
     rows = [
         [label, difference.max(), duration(seconds)],
-        ["NGSolve, order 11, a 40 × 40 mesh graded by hand", peer_error, duration(peer_seconds)],
+        ["NGSolve, order 11, a graded 40 × 40 mesh", peer_error, duration(peer_seconds)],
     ]
     figure, (left, right) = panels(1, 2, 4.5)
     fine = np.meshgrid(*[np.linspace(0, 4000, 400)] * 2)
