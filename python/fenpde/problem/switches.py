@@ -56,6 +56,28 @@ def changes(switch: Any, symbol: Any, start: float, stop: float, known: Sequence
     )
 
 
+def graded_about_dip(coefficient: Any, symbol: Any, start: float, stop: float) -> list[float]:
+    """Places that close in on where a leading coefficient nearly vanishes, and so makes a layer."""
+    program = Program([coefficient])
+
+    def size(places: Floats) -> Floats:
+        return np.abs(program({symbol: places}, len(places))[0])
+
+    grid = np.linspace(start, stop, _SCAN)
+    values = size(grid)
+    index = int(np.argmin(values))
+    if index in (0, _SCAN - 1) or not values[index] < 1e-4 * values.max():
+        return []
+    for _ in range(3):
+        grid = np.linspace(grid[max(index - 1, 0)], grid[min(index + 1, _SCAN - 1)], _SCAN)
+        index = int(np.argmin(size(grid)))
+    centre, reaches = grid[index], (stop - start) / 4.0 ** np.arange(1, 16)
+    is_beside = size(centre + reaches) > 1.5 * size(grid[index : index + 1])
+    if is_beside.all():  # a true zero, not a dip
+        return []
+    return [*(centre - reaches[is_beside]), *(centre + reaches[is_beside])]
+
+
 def steep_arguments(expression: Any) -> Iterator[tuple[Any, bool]]:
     """Arguments near whose smallest magnitude the expression may have a narrow feature.
 

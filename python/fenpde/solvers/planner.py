@@ -40,7 +40,9 @@ class Planner:
         own = self.layouts[layout]
         dimension, components = len(own.axes), len(own.components)
         if dimension == 1:
-            return (200 if alone and components == 1 else 76) * components
+            # High derivatives amplify rounding by a high power of the degree.
+            is_roomy = alone and components == 1 and self.system.model.orders.max() <= 2
+            return (200 if is_roomy else 76) * components
         if dimension > 4:
             return np.inf
         lone, joined, windowed = (1800, 850, 600) if dimension == 2 else (6000, 3500, 3000)

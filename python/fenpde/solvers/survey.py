@@ -8,7 +8,7 @@ import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.features.singular import Site
-from fenpde.problem.switches import changes, switches
+from fenpde.problem.switches import changes, graded_about_dip, switches
 from fenpde.solvers.collocation import System
 from fenpde.solvers.singularities import find_sites
 from fenpde.solvers.symbols import natural_wavenumbers
@@ -34,6 +34,10 @@ class Survey:
             if statement.is_interior and region.solid and region.solid.is_box:
                 for axis in statement.place.axes:
                     found[axis] += [statement.place.lower[axis], statement.place.upper[axis]]
+            if statement.is_interior and len(model.coordinates) == 1:
+                leading, symbol = statement.formula.derivatives[-1], model.coordinates[0]
+                if leading.free_symbols == {symbol}:
+                    found[0] += graded_about_dip(leading, symbol, model.lower[0], model.upper[0])
             # Inner switches first: they show where an outer one may have a narrow interval.
             for switch in sorted(
                 switches(statement.formula.expression), key=lambda s: s.count_ops()

@@ -88,7 +88,7 @@ class March:
         # Two sweeps that agree rule that out, and for an ordinary equation they are cheap.
         needs_agreement = len(self.model.lower) == 1 and not self.model.linear
         for sweep in itertools.count():
-            outcome, at_floor = self._sweep(strictness)
+            outcome = self._sweep(strictness)
             if needs_agreement and outcome.windows > 2:
                 difference = _difference(outcome, earlier) if earlier else 0.0
                 is_first, earlier = earlier is None, outcome
@@ -102,7 +102,9 @@ class March:
                 self.best = outcome
             if outcome.estimate <= self.tol:
                 break
-            if outcome.windows == 1 or (sweep > 1 + needs_agreement and (at_floor or not improved)):
+            if outcome.windows == 1 or (
+                sweep > 1 + needs_agreement and (sweep > 5 or not improved)
+            ):
                 raise Exhausted(
                     "the problem amplifies rounding errors too much over this span of time; "
                     "shorten it, raise tol, or check that conditions are on the inflow side"
@@ -110,7 +112,7 @@ class March:
             needed = 0.2 * self.tol / outcome.estimate
             strictness *= max(min(needed, 0.03 if needs_agreement else 1.0), 1e-3)
             # Where the solution is small it may be about to grow, and its errors with it.
-            self.search.floor = np.maximum(self._known, self.search.floor * needed**2)
+            self.search.floor = np.maximum(self._known, self.search.floor * min(needed**2, 1e-6))
         return outcome
 
     def fallback(self) -> Outcome | None:
@@ -121,7 +123,7 @@ class March:
         is_usable = spans_all and latest and latest.estimate > self.tol
         return Outcome.of(latest) if latest and is_usable else self.best
 
-    def _sweep(self, strictness: float) -> tuple[Outcome, bool]:
+    def _sweep(self, strictness: float) -> Outcome:
         search, axis, span = self.search, self.axis, self.last - self.first
         time, length, growth = self.first, self._length, 2.0
         guess, layout = self.start, None
@@ -161,7 +163,7 @@ class March:
             if not carries:
                 self._length = length
             if stop - time == span:
-                return Outcome.of(current), current.estimate > tol
+                return Outcome.of(current)
             expansions.append(bare(current.solved.expansion))
             outcome = Outcome.of(current)
             rows += outcome.rows
@@ -188,10 +190,7 @@ class March:
         space = Space(tuple(stack(own, axis, cuts[:-1]) for own in trees), search.system.homes)
         weights = {patch: w for expansion in expansions for patch, w in expansion.weights.items()}
         estimate = float((errors / sizes).max())
-        at_floor = self.tol * strictness * 0.3 <= reachable
-        return Outcome(
-            Expansion(space, weights), estimate, residuals, rows, len(cuts), sizes=sizes
-        ), at_floor
+        return Outcome(Expansion(space, weights), estimate, residuals, rows, len(cuts), sizes=sizes)
 
     def _shortened(self, window: Window, failure: Exception) -> float:
         search, length = self.search, window.stop - window.start
