@@ -41,9 +41,9 @@ class Progress:
                 taken,
                 0,
             )
-        if self._rounds >= (
-            2 if current.local < 1e-14 else 4 if current.local < 1e-12 else math.inf
-        ):
+        patience = 2 if current.local < 1e-14 else 4 if current.local < 1e-12 else math.inf
+        is_close = self._history[-1][1] < 3 * self._tol  # then small gains are worth having
+        if self._rounds >= patience + 6 * is_close:
             raise Rounding("rounding errors leave no more digits in this problem; raise tol")
         waited = (taken - self._time) / max(self._budget.seconds, TIME_LIMIT)
         is_stuck = (columns > 12 * self._columns and waited > 0.015) or (

@@ -102,14 +102,14 @@ class March:
                 self.best = outcome
             if outcome.estimate <= self.tol:
                 break
-            if outcome.windows == 1 or (
-                sweep > 1 + needs_agreement and (sweep > 5 or not improved)
-            ):
+            at_floor = self.tol * strictness < 1e-14
+            if outcome.windows == 1 or sweep > 6 or (sweep > 1 and at_floor and not improved):
                 raise Exhausted(
                     "the problem amplifies rounding errors too much over this span of time; "
                     "shorten it, raise tol, or check that conditions are on the inflow side"
                 )
             needed = 0.2 * self.tol / outcome.estimate
+            needed = needed if improved else min(needed, 1e-3)
             strictness *= max(min(needed, 0.03 if needs_agreement else 1.0), 1e-3)
             # Where the solution is small it may be about to grow, and its errors with it.
             self.search.floor = np.maximum(self._known, self.search.floor * min(needed**2, 1e-6))
