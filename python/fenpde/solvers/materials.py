@@ -28,8 +28,11 @@ def _leading(model: Model, statement: Statement, points: Floats) -> Floats:
 
 
 def _refuse_jump(
-    model: Model, statement: Statement, one: Floats, other: Floats, points: Floats
+    model: Model, near: tuple[Statement, Floats], far: tuple[Statement, Floats]
 ) -> None:
+    """Each side is an equation, and the points at which to read its leading coefficients."""
+    statement, points = near
+    one, other = _leading(model, *near), _leading(model, *far)
     if one.shape == other.shape and one.size:
         jumps = (np.abs(one - other) > 1e-6 * np.abs(np.concatenate([one, other])).max()).any(
             axis=0
@@ -67,24 +70,12 @@ def require_continuous_coefficients(model: Model) -> None:
         for switch in {s for slope in statement.formula.derivatives for s in switches(slope)}:
             if switch.free_symbols <= {*model.coordinates} and switch.free_symbols & spatial:
                 one, other = _straddling(model, statement, switch)
-                _refuse_jump(
-                    model,
-                    statement,
-                    _leading(model, statement, one),
-                    _leading(model, statement, other),
-                    one,
-                )
+                _refuse_jump(model, (statement, one), (statement, other))
         for symbol in statement.place.solid.periodic:
             axis, one = model.coordinates.index(symbol), statement.place.even_sample(8).points
             other = one.copy()
             one[:, axis], other[:, axis] = statement.place.lower[axis], statement.place.upper[axis]
-            _refuse_jump(
-                model,
-                statement,
-                _leading(model, statement, one),
-                _leading(model, statement, other),
-                one,
-            )
+            _refuse_jump(model, (statement, one), (statement, other))
     for first, second in itertools.combinations(model.interior, 2):
         if first.place.region != second.place.region and first.formula.keys == second.formula.keys:
             try:
@@ -92,10 +83,4 @@ def require_continuous_coefficients(model: Model) -> None:
             except ProblemError:  # they do not meet
                 continue
             points = Placed(shared, model.coordinates).even_sample(8).points
-            _refuse_jump(
-                model,
-                first,
-                _leading(model, first, points),
-                _leading(model, second, points),
-                points,
-            )
+            _refuse_jump(model, (first, points), (second, points))
