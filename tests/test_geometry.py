@@ -1,6 +1,8 @@
 """Regions as a user builds them: their parts, their samples, and the input they refuse."""
 
 import pickle
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -90,6 +92,22 @@ def test_clip_is_tight():
     assert_allclose(bounds, [[0.4, 0.16], [0.52, 0.2]])
     assert plate.clip(np.array([0.35, -0.05]), np.array([0.45, 0.05])) is None
     assert cavity.clip(np.array([0.199, 0, 0]), np.array([0.201, 0.001, 0.001])) is None
+
+
+def test_threads_that_share_a_shape_all_find_their_cells():
+    shared = Ball({x: 0, y: 0}, 1)
+    cells = [(np.zeros(2), np.full(2, size)) for size in np.linspace(0.1, 0.9, 10_000)]
+
+    def misses(_):
+        return sum(shared.clip(*bounds) is None for bounds in cells)
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert sum(pool.map(misses, range(4))) == 0
+    finally:
+        sys.setswitchinterval(interval)
 
 
 def test_thin_shapes_and_small_holes_get_their_points():

@@ -58,8 +58,10 @@ class Shape(Solid):
     def clip(self, lower: Floats, upper: Floats) -> Bounds | None:
         lower, upper = np.maximum(lower, self.lower), np.minimum(upper, self.upper)
         key = lower.tobytes() + upper.tobytes()
-        bounds = self._clips.get(key)
-        if key not in self._clips:
+        try:
+            # One look-up, since another thread may fill or clear the cache between two.
+            bounds = self._clips[key]
+        except KeyError:
             if len(self._clips) > 4096:
                 self._clips.clear()
             bounds = self._clips[key] = self._clip(lower, upper) if (lower < upper).all() else None
