@@ -11,14 +11,16 @@ import numpy as np
 
 from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
+from fenpde.geometry.ball import Ball
 from fenpde.geometry.box import Box
 from fenpde.geometry.coordinates import columns_of, probe_step
+from fenpde.geometry.holes import find_holes
 from fenpde.geometry.overlay import Exposed, Upon, arrange, neighbours, select
 from fenpde.geometry.part import Part
 from fenpde.geometry.piece import Piece
 from fenpde.geometry.plane import snapped
 from fenpde.geometry.product import Product
-from fenpde.geometry.region import Bounds, Cell
+from fenpde.geometry.region import Bounds, Cell, Hole
 from fenpde.geometry.seams import seams
 from fenpde.geometry.shape import Shape
 from fenpde.geometry.slicing import Breaks, Renamed, side_by_side
@@ -90,6 +92,18 @@ class Assembled(Shape):
             return super().breaks(axis, fixed, planes)
         return self._operand_breaks(axis, fixed, planes)
 
+    def _find_holes(self) -> tuple[Hole, ...]:
+        return find_holes(self, self._hole_windows(self))
+
+    def _hole_windows(self, whole: Solid) -> list[Bounds]:
+        """Tight boxes in which this shape may give `whole` a hole that is not a ball."""
+        columns = columns_of(self, whole)
+        return [_box_of(item, columns) for item in (self, *self._pieces)]
+
+
+def _box_of(item: Solid | Piece, columns: list[int]) -> Bounds:
+    return item.lower[columns], item.upper[columns]
+
 
 class Composite(Assembled):
     """The result of a set operation, in the coordinate order of its first operand."""
@@ -150,6 +164,19 @@ class Composite(Assembled):
     @cached_property
     def _seams(self) -> list[Breaks]:
         return seams(self._pieces)
+
+    def _hole_windows(self, whole: Solid) -> list[Bounds]:
+        operands = [shape for shape in (self.first, self.second) if isinstance(shape, Assembled)]
+        windows = [window for shape in operands for window in shape._hole_windows(whole)]
+        own = _box_of(self, columns_of(self, whole))
+        if self.operator == "|":
+            return [*windows, own]
+        lower, upper = _box_of(self.second, columns_of(self.second, whole))
+        surrounded = (lower > whole.lower).all() and (upper < whole.upper).all()
+        if self.operator == "-" and surrounded and not isinstance(self.second, Ball):
+            # A cut may also close a hole together with earlier ones.
+            windows += [(lower, upper), own] if self is whole else [(lower, upper)]
+        return windows
 
 
 def shared_boundary(solid: Solid, shape: Any) -> Part:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.geometry.arcs import Arc
-from fenpde.geometry.ball import Ball
-from fenpde.geometry.composite import Assembled, Composite
-from fenpde.geometry.coordinates import columns_of
 from fenpde.geometry.lattice import tensor
 from fenpde.geometry.piece import Piece
-from fenpde.geometry.product import Product
 from fenpde.geometry.region import Bounds, Hole
 from fenpde.geometry.solid import Solid
 from fenpde.geometry.sphere import Sphere
@@ -19,11 +17,9 @@ from fenpde.geometry.sphere import Sphere
 _PIXELS = {2: 127, 3: 47}  # a side; odd, so that a symmetric hole has one at its centre
 
 
-def find_holes(solid: Solid) -> tuple[Hole, ...]:
-    """The balls that concave walls lie on, then a large ball in each other enclosed hole."""
-    if isinstance(solid, Product):
-        return solid.base.holes
-    if not isinstance(solid, Assembled) or solid.dimension not in _PIXELS:
+def find_holes(solid: Solid, windows: Sequence[Bounds]) -> tuple[Hole, ...]:
+    """The balls that concave walls lie on, then a large ball in each other hole in a window."""
+    if solid.dimension not in _PIXELS:
         return ()
     holes: list[Hole] = []
     for hole in filter(None, map(_concave_ball, solid.walls.pieces)):
@@ -32,7 +28,7 @@ def find_holes(solid: Solid) -> tuple[Hole, ...]:
         )
         if not known and not solid.contains(hole.centre[None])[0]:
             holes.append(hole)
-    for lower, upper in sorted(_windows(solid, solid), key=lambda box: np.prod(box[1] - box[0])):
+    for lower, upper in sorted(windows, key=lambda box: np.prod(box[1] - box[0])):
         holes += _enclosed(solid, lower, upper, holes)
     return tuple(holes)
 
@@ -42,26 +38,6 @@ def _concave_ball(piece: Piece) -> Hole | None:
     if (isinstance(piece, Arc) and piece.concave) or (isinstance(piece, Sphere) and piece.sign < 0):
         return Hole(piece.centre.copy(), piece.radius)
     return None
-
-
-def _windows(part: Solid, whole: Solid) -> list[Bounds]:
-    """Boxes in which a hole that is not a ball may lie. Small holes get small boxes."""
-    columns = columns_of(part, whole)
-    own = part.lower[columns], part.upper[columns]
-    if not isinstance(part, Composite):
-        if not isinstance(part, Assembled):
-            return []
-        return [own, *((p.lower[columns], p.upper[columns]) for p in part.walls.pieces)]
-    windows = _windows(part.first, whole) + _windows(part.second, whole)
-    if part.operator == "|":
-        return [*windows, own]
-    columns = columns_of(part.second, whole)
-    lower, upper = part.second.lower[columns], part.second.upper[columns]
-    surrounded = (lower > whole.lower).all() and (upper < whole.upper).all()
-    if part.operator == "-" and surrounded and not isinstance(part.second, Ball):
-        # A cut may also close a hole together with earlier ones.
-        windows += [(lower, upper), own] if part is whole else [(lower, upper)]
-    return windows
 
 
 def _enclosed(solid: Solid, lower: Floats, upper: Floats, known: list[Hole]) -> list[Hole]:

@@ -134,6 +134,7 @@ class Part(Region):
         return [piece.permuted(columns) for piece in self.pieces]
 
     def __mul__(self, box: Any) -> Part:
+        # A Box is a Solid, whose module imports this one.
         from fenpde.geometry.box import Box
 
         if not isinstance(box, Box):

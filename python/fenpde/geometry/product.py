@@ -18,7 +18,7 @@ from fenpde.geometry.gauss import swept_rule
 from fenpde.geometry.lattice import crossed, narrowed
 from fenpde.geometry.part import Part
 from fenpde.geometry.piece import Piece
-from fenpde.geometry.region import Bounds, Cell, Rule, Sample
+from fenpde.geometry.region import Bounds, Cell, Hole, Rule, Sample
 from fenpde.geometry.slicing import Renamed
 from fenpde.geometry.solid import Solid
 from fenpde.geometry.swept import Cap, Swept
@@ -122,6 +122,9 @@ class Product(Solid):
         sides = [Swept(piece, *span) for piece in self.base.walls.pieces]
         caps = [Cap(self.base, face) for face in box_faces(*span)]
         return [*sides, *(cap.bounding_face() if self.is_box else cap for cap in caps)]
+
+    def _find_holes(self) -> tuple[Hole, ...]:
+        return self.base.holes
 
     def edge(self, index: int) -> Part:
         """An edge of the polygon that this solid is swept from, all along the sweep."""

@@ -1,4 +1,7 @@
-"""What all full-dimensional regions share: their boundary parts and their operators."""
+"""What all full-dimensional regions share: their boundary parts and their operators.
+
+The operators and `boundary_of` build on subclasses of `Solid`, so they import them when called.
+"""
 
 from __future__ import annotations
 
@@ -210,6 +213,7 @@ class Solid(Region):
     @cached_property
     def holes(self) -> tuple[Hole, ...]:
         """Balls in the holes, cavities and round notches of the spatial shape."""
-        from fenpde.geometry.holes import find_holes
+        return self._find_holes()
 
-        return find_holes(self)
+    def _find_holes(self) -> tuple[Hole, ...]:
+        return ()
