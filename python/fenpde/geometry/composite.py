@@ -98,7 +98,7 @@ class Assembled(Shape):
     def _hole_windows(self, whole: Solid) -> list[Bounds]:
         """Tight boxes in which this shape may give `whole` a hole that is not a ball."""
         columns = columns_of(self, whole)
-        return [_box_of(item, columns) for item in (self, *self._pieces)]
+        return [_box_of(self, columns), *(_box_of(piece, columns) for piece in self._pieces)]
 
 
 def _box_of(item: Solid | Piece, columns: list[int]) -> Bounds:
@@ -197,17 +197,17 @@ def shared_boundary(solid: Solid, shape: Any) -> Part:
             pieces.append(piece)
         elif near:
             pieces += select(
-                piece, Upon(near, solid.probe), near, solid.probe, _breaks(other, solid)
+                piece, Upon(near, solid.probe), near, solid.probe, _breaks_for(other, solid)
             )
     return Part(solid, pieces, f"the part on {shape} of the boundary")
 
 
-def _breaks(other: Part, solid: Solid) -> Breaks:
+def _breaks_for(other: Part, solid: Solid) -> Breaks:
     """The breaks of another part's solid, in this solid's coordinate order."""
     return Renamed(other.solid.breaks, columns_of(solid, other))
 
 
-class _Reordered:
+class _Inside:
     """A solid's test of membership, for points in another solid's coordinate order."""
 
     def __init__(self, solid: Solid, reference: Solid) -> None:
@@ -224,9 +224,9 @@ def interface(a: Solid, b: Solid) -> Part:
     if alike := _swept_alike(a, b):
         return Part(a, (interface(*alike[:2]) * alike[2]).pieces, "the interface", b)
     probe = a.probe + b.probe[columns_of(b, a)]
-    test, own, pieces = Exposed(_Reordered(b, a), probe, sign=-1), a.walls.pieces, []
+    test, own, pieces = Exposed(_Inside(b, a), probe, sign=-1), a.walls.pieces, []
     for piece, near in zip(own, neighbours(own, b.walls.pieces_for(a), probe), strict=True):
-        pieces += select(piece, test, near, probe, _breaks(b.walls, a)) if near else []
+        pieces += select(piece, test, near, probe, _breaks_for(b.walls, a)) if near else []
     if not pieces:
         raise ProblemError(
             f"{a} and {b} share no wall; they must abut, so if they overlap, "

@@ -80,6 +80,17 @@ def _tidied(value: float, blur: float) -> float:
     return next(v for v in (0.0, float(f"{value:.10g}"), value) if abs(v - value) <= blur)
 
 
+def spans_where(condition: Condition, lower: Floats, upper: Floats, axis: int) -> list[list[float]]:
+    """The intervals along an edge of a box on which a condition holds."""
+
+    def holds(values: Floats) -> Mask:
+        points = np.tile(lower, (len(values), 1))
+        points[:, axis] = values
+        return condition(Sample(points))
+
+    return stretches(holds, lower[axis], upper[axis])
+
+
 def switches(
     test: Callable[[Floats], Mask], origins: Floats, axis: int, low: float, high: float
 ) -> tuple[Integers, Floats]:

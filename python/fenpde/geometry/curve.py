@@ -101,6 +101,9 @@ class Curve(Piece):
         heading = velocity[:, 0] + 1j * velocity[:, 1]
         return points, np.angle(heading[1:] / heading[:-1])
 
+    def _is_full_lap(self, start: float, stop: float) -> bool:
+        return self.closed and stop - start >= self.period - self.grain
+
     def _merged(self, spans: Sequence[Span]) -> list[list[float]]:
         merged: list[list[float]] = []
         for start, stop in spans:
@@ -108,11 +111,7 @@ class Curve(Piece):
                 merged[-1][1] = stop
             elif stop - start > self.grain:
                 merged.append([start, stop])
-        if (
-            self.closed
-            and len(merged) > 1
-            and merged[-1][1] - merged[0][0] >= self.period - self.grain
-        ):
+        if len(merged) > 1 and self._is_full_lap(merged[0][0], merged[-1][1]):
             first = merged.pop(0)
             merged[-1][1] = first[1] + self.period
         return merged
@@ -195,12 +194,7 @@ class Curve(Piece):
         samples = []
         for start, stop in self.spans(cell.lower, cell.upper):
             own = reparametrised(cell, 2, [start], [stop], [self._count(start, stop, cell)])
-            values = fill(
-                own,
-                budget(own),
-                rng,
-                even=int(self.closed and stop - start >= self.period - self.grain),
-            )
+            values = fill(own, budget(own), rng, even=int(self._is_full_lap(start, stop)))
             samples.append(extended(self.at(values[:, 0]), values[:, 1:]))
         return joined(samples, len(cell.lower))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.geometry.lattice import crossed, joined, tensor
-from fenpde.geometry.region import Rule, Sample
+from fenpde.geometry.region import Bounds, Rule, Sample
 
 # Each graded interval is a fifth as far from the singular point as the last, so that a Gauss rule
 # gains 0.8 digits on it with every node.
@@ -63,8 +63,10 @@ def box_rule(lower: Floats, upper: Floats, order: int) -> Rule:
     return Sample(tensor(nodes)), tensor(weights).prod(axis=1)
 
 
-def swept_rule(rule: Rule, lower: Floats, upper: Floats, order: int) -> Rule:
-    """A rule times the tensor rule of a box in further coordinates, which may be empty."""
+def swept_rule(rule: Rule, span: Bounds, cell: Bounds, order: int) -> Rule:
+    """A rule times the tensor rule of a cell's share of `span`, a box in the cell's last axes."""
+    last = slice(-len(span[0]), None)
+    lower, upper = np.maximum(cell[0][last], span[0]), np.minimum(cell[1][last], span[1])
     other, weights = box_rule(lower, upper, order)
     rows = slice(None if (lower < upper).all() else 0)
     return crossed(rule[0], other.points[rows]), np.outer(rule[1], weights[rows]).ravel()

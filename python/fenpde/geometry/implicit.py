@@ -12,10 +12,11 @@ from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
 from fenpde.geometry.box import Box
 from fenpde.geometry.composite import Assembled
-from fenpde.geometry.condition import Condition
+from fenpde.geometry.condition import Condition, spans_where
 from fenpde.geometry.face import Face
+from fenpde.geometry.lattice import with_range
 from fenpde.geometry.level import Level, Surface, surfaces
-from fenpde.geometry.piece import Piece, spans_where
+from fenpde.geometry.piece import Piece
 from fenpde.geometry.region import Sample
 from fenpde.geometry.seams import Silhouette
 from fenpde.geometry.slicing import Breaks, side_by_side
@@ -73,12 +74,11 @@ class Implicit(Assembled):
             level = Level(expression, box.coordinates)
             return [*(trace if box.dimension == 2 else surfaces)(level, box.lower, box.upper)]
         negative = Condition(sp.Lt(expression, 0, evaluate=False), box.coordinates)
-        (axis,), faces = negative.axes, []
-        for place in np.ravel(spans_where(negative, box.lower, box.upper, axis)):
-            lower, upper = box.lower.copy(), box.upper.copy()
-            lower[axis] = upper[axis] = place
-            faces.append(Face(lower, upper, axis, 1, box.blur))
-        return [*faces]
+        (axis,) = negative.axes
+        return [
+            Face(*with_range(box.lower, box.upper, axis, place, place), axis, 1, box.blur)
+            for place in np.ravel(spans_where(negative, box.lower, box.upper, axis))
+        ]
 
     def inside(self, points: Floats) -> Mask:
         return self.within.inside(points) & self._test(Sample(points))

@@ -10,7 +10,7 @@ import numpy as np
 
 from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
-from fenpde.geometry.region import Cell, Sample
+from fenpde.geometry.region import Bounds, Cell, Sample
 
 FEWEST = 4  # points along any piece, however short
 _MOST_GRID_POINTS = 10**8
@@ -42,6 +42,13 @@ def spread(count: int, dimension: int, rng: np.random.Generator) -> Floats:
         turns = index * _strides(dimension - 1)[axis - 1] + shift[axis]
         points[:, axis] = turns - np.floor(turns)
     return points
+
+
+def with_range(lower: Floats, upper: Floats, axis: int, start: float, stop: float) -> Bounds:
+    """A box with its range along one axis replaced."""
+    lower, upper = lower.copy(), upper.copy()
+    lower[axis], upper[axis] = start, stop
+    return lower, upper
 
 
 def narrowed(cell: Cell, lower: Floats, upper: Floats, start: int = 0) -> Cell | None:

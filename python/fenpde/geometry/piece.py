@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fenpde.arrays import Floats, Mask
-from fenpde.geometry.condition import Condition, Switches, stretches
+from fenpde.geometry.condition import Condition, Switches, spans_where
 from fenpde.geometry.lattice import FEWEST, sifted
 from fenpde.geometry.region import Cell, Rule, Sample
 from fenpde.geometry.slicing import Breaks, Renamed
@@ -31,17 +31,6 @@ def owns(low: float, high: float, level: float, sign: float, blur: float) -> boo
     if sign > 0:
         return bool(low + blur < level <= high + blur)
     return bool(low - blur <= level < high - blur)
-
-
-def spans_where(condition: Condition, lower: Floats, upper: Floats, axis: int) -> list[list[float]]:
-    """The intervals along an edge of a box on which a condition holds."""
-
-    def holds(values: Floats) -> Mask:
-        points = np.tile(lower, (len(values), 1))
-        points[:, axis] = values
-        return condition(Sample(points))
-
-    return stretches(holds, lower[axis], upper[axis])
 
 
 class Piece(ABC):

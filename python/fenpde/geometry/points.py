@@ -94,6 +94,5 @@ class Tracks(Region):
     def quadrature(
         self, lower: Floats, upper: Floats, order: int, singular: Sequence[Floats] = ()
     ) -> Rule:
-        split = self._split
-        span = np.maximum(lower, self.lower)[split:], np.minimum(upper, self.upper)[split:]
-        return swept_rule(self._base.quadrature(lower, upper, order), *span, order)
+        span = self._factor.lower, self._factor.upper
+        return swept_rule(self._base.quadrature(lower, upper, order), span, (lower, upper), order)

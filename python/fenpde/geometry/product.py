@@ -36,17 +36,17 @@ def multiply(first: Solid, second: Any) -> Solid:
     if isinstance(first, Box) and not second.time:
         return Box(first.ranges | second.ranges, first.periodic + second.periodic)
     if first.dimension == 1 and not second.time:
-        return _strips(first, second)
+        return _union_of_boxes(first, second)
     return _before_time(first, second) if first.time else Product(first, second)
 
 
-def _strips(line: Solid, box: Box) -> Solid:
+def _union_of_boxes(line: Solid, box: Box) -> Solid:
     """A union of intervals times a box, as a union of boxes, so that a plane shape has curves."""
     (x,), ends = line.coordinates, line.levels[0].reshape(-1, 2)
-    strips = [
+    boxes = [
         multiply(Box({x: pair}, line.periodic if len(ends) == 1 else ()), box) for pair in ends
     ]
-    return functools.reduce(operator.or_, strips)
+    return functools.reduce(operator.or_, boxes)
 
 
 def _before_time(timed: Solid, box: Solid) -> Solid:
@@ -114,14 +114,13 @@ class Product(Solid):
     ) -> Rule:
         split = self._split
         rule = self.base.quadrature(lower[:split], upper[:split], order, singular)
-        span = np.maximum(lower, self.lower)[split:], np.minimum(upper, self.upper)[split:]
-        return swept_rule(rule, *span, order)
+        return swept_rule(rule, (self.factor.lower, self.factor.upper), (lower, upper), order)
 
     def _make_walls(self) -> list[Piece]:
         span = self.factor.lower, self.factor.upper
         sides = [Swept(piece, *span) for piece in self.base.walls.pieces]
         caps = [Cap(self.base, face) for face in box_faces(*span)]
-        return [*sides, *(cap.bounding_face() if self.is_box else cap for cap in caps)]
+        return [*sides, *(cap.bounding_face if self.is_box else cap for cap in caps)]
 
     def _find_holes(self) -> tuple[Hole, ...]:
         return self.base.holes

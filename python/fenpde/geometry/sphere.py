@@ -10,7 +10,16 @@ import numpy as np
 from fenpde.arrays import Floats, Integers, Mask
 from fenpde.geometry.coordinates import rounding
 from fenpde.geometry.gauss import gauss, joined_rule
-from fenpde.geometry.lattice import budget, extended, fill, joined, reparametrised, sifted, within
+from fenpde.geometry.lattice import (
+    budget,
+    extended,
+    fill,
+    joined,
+    reparametrised,
+    sifted,
+    with_range,
+    within,
+)
 from fenpde.geometry.piece import Piece, Test
 from fenpde.geometry.region import Bounds, Cell, Rule, Sample
 from fenpde.geometry.slicing import OFF_CENTRE, Breaks, gauss_lines, intervals, side_by_side, sliced
@@ -152,9 +161,7 @@ class Sphere(Piece):
         return place(rows, nodes), self.radius * weights[rows] * arcs
 
     def cut(self, axis: int, start: float, stop: float) -> list[Piece]:
-        lower, upper = self.lower.copy(), self.upper.copy()
-        lower[axis], upper[axis] = start, stop
-        window = self._window(lower, upper)
+        window = self._window(*with_range(self.lower, self.upper, axis, start, stop))
         if not window:
             return []
         other = copy.copy(self)

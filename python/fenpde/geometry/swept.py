@@ -11,8 +11,16 @@ from fenpde.arrays import Floats, Mask
 from fenpde.geometry.condition import Condition
 from fenpde.geometry.face import Face
 from fenpde.geometry.gauss import joined_rule, swept_rule
-from fenpde.geometry.lattice import box_grid, crossed, extended, joined, narrowed, within
-from fenpde.geometry.piece import Piece, Test, owns
+from fenpde.geometry.lattice import (
+    box_grid,
+    crossed,
+    extended,
+    joined,
+    narrowed,
+    with_range,
+    within,
+)
+from fenpde.geometry.piece import Piece, Test
 from fenpde.geometry.region import Cell, Rule, Sample
 from fenpde.geometry.slicing import Breaks, Renamed
 
@@ -58,8 +66,7 @@ class Swept(Piece):
     ) -> Rule:
         split = self._split
         rule = self.base.quadrature(lower[:split], upper[:split], order, singular)
-        span = np.maximum(lower, self.lower)[split:], np.minimum(upper, self.upper)[split:]
-        return swept_rule(rule, *span, order)
+        return swept_rule(rule, self.span, (lower, upper), order)
 
     def where(self, condition: Condition) -> list[Piece]:
         if condition.axes[-1] < self._split:
@@ -70,9 +77,7 @@ class Swept(Piece):
         if axis < self._split:
             cuts = self.base.cut(axis, start, stop)
             return cuts and [Swept(piece, *self.span) for piece in cuts]
-        lower, upper = (bound.copy() for bound in self.span)
-        lower[axis - self._split], upper[axis - self._split] = start, stop
-        return [Swept(self.base, lower, upper)]
+        return [Swept(self.base, *with_range(*self.span, axis - self._split, start, stop))]
 
     def flipped(self) -> Swept:
         return Swept(self.base.flipped(), *self.span)
@@ -90,27 +95,22 @@ class Cap(Piece):
         self._split = base.dimension
         self.lower = np.append(base.lower, face.lower)
         self.upper = np.append(base.upper, face.upper)
-
-    def _with_normals(self, sample: Sample) -> Sample:
-        normals = np.zeros(sample.points.shape)
-        normals[:, self._split + self._face.axis] = self._face.sign
-        return Sample(sample.points, normals)
+        axis, blur = self._split + face.axis, np.append(base.blur, face.blur)
+        self.bounding_face = Face(self.lower, self.upper, axis, face.sign, blur)
 
     def nearest(self, points: Floats) -> Sample:
-        return self._with_normals(Sample(np.clip(points, self.lower, self.upper)))
+        return self.bounding_face.nearest(points)
 
     def sample(self, cell: Cell, rng: np.random.Generator) -> Sample:
-        face, axis = self._face, self._split + self._face.axis
-        owned = owns(
-            cell.lower[axis], cell.upper[axis], self.lower[axis], face.sign, face.blur[face.axis]
-        )
-        own = owned and narrowed(cell, face.lower, face.upper, self._split)
+        owned = self.bounding_face.owned_by(cell.lower, cell.upper)
+        own = owned and narrowed(cell, self._face.lower, self._face.upper, self._split)
         if not own:
             return joined([], len(cell.lower))
-        return self._with_normals(self._base.sample(own, rng))
+        return self.bounding_face.with_normals(self._base.sample(own, rng).points)
 
     def grid(self, n: int) -> Sample:
-        return self._with_normals(crossed(self._base.grid(n), self._face.grid(n).points))
+        points = crossed(self._base.grid(n), self._face.grid(n).points).points
+        return self.bounding_face.with_normals(points)
 
     def contains(self, points: Floats, margin: Floats) -> Mask:
         inside = within(points, self.lower - margin, self.upper + margin)
@@ -124,7 +124,7 @@ class Cap(Piece):
         if not len(side_weights):
             return joined_rule([], len(lower))
         nodes, weights = self._base.quadrature(lower[:split], upper[:split], order, singular)
-        nodes = self._with_normals(crossed(nodes, side.points))
+        nodes = self.bounding_face.with_normals(crossed(nodes, side.points).points)
         return nodes, np.outer(weights, side_weights).ravel()
 
     def filtered_rule(
@@ -134,12 +134,7 @@ class Cap(Piece):
             return self._base.inside(sample.points[:, : self._split]) & test(sample)
 
         outline = Renamed(self._base.breaks, list(range(self._split)))
-        return self.bounding_face().filtered_rule(lower, upper, order, both, [outline, *breaks])
-
-    def bounding_face(self) -> Face:
-        """The smallest face that holds the cap."""
-        face, blur = self._face, np.append(self._base.blur, self._face.blur)
-        return Face(self.lower, self.upper, self._split + face.axis, face.sign, blur)
+        return self.bounding_face.filtered_rule(lower, upper, order, both, [outline, *breaks])
 
     def flipped(self) -> Cap:
         return Cap(self._base, self._face.flipped())

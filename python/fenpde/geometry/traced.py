@@ -89,9 +89,8 @@ class Traced(Curve):
         slopes = self.frame(self.turns + 1e-3 * length)[1][:, axis]
         steps = 0.1 * length * 0.5 ** np.arange(9)
         graded = self.turns[np.abs(slopes) < 1e-4, None] + np.append(-steps, steps)
-        return self.frame(self.between(np.append(self.turns, graded), self.start, self.stop))[0][
-            :, axis
-        ]
+        marks = self.between(np.append(self.turns, graded), self.start, self.stop)
+        return self.frame(marks)[0][:, axis]
 
     def _swap_axes(self) -> None:
         self._terms = self._terms[:, :, [1, 0, 3, 2]]
