@@ -159,6 +159,12 @@ def test_not_an_eigenproblem(term):
         fp.eigen(Problem(on(line, u.diff(x, 2) + term), on(line.boundary, u)), lam)
 
 
+def test_coefficient_that_is_zero_on_the_whole_domain():
+    equation = u.diff(x, 2) + lam * sp.Heaviside(x - 2) * u
+    with pytest.raises(fp.ProblemError, match="coefficient of lam is zero"):
+        fp.eigen(Problem(on(line, equation), on(line.boundary, u)), lam)
+
+
 def test_missing_condition():
     with pytest.raises(fp.Error):
         fp.eigen(Problem(string.parts[0], on(line.face(x, 0), u)), lam, time_limit=3)

@@ -18,6 +18,7 @@ from fenpde.solvers.automatic import new_search, shortfall
 from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import System
 from fenpde.solvers.modes import ComplexValues, Modes
+from fenpde.solvers.normalising import normalised
 from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.solve import as_tolerance
 from fenpde.solvers.starts import starts
@@ -37,19 +38,11 @@ class Spectrum:
 
 
 def _spectrum(task: Modes, outcome: Outcome, values: Numbers, solves: int, tol: float) -> Spectrum:
-    model, count = task.system.model, task.count
-    expansion = outcome.expansion
-    gram = task.overlaps(expansion)
-    mixing = np.zeros((len(values), count), dtype=gram.dtype)
-    for k in range(count):
-        mixing[k, k] = 1
-        for j in range(k):
-            if abs(values[j] - values[k]) <= 2 * tol * task.scale_of(values[k]):
-                mixing[:, k] -= mixing[:, j] * (mixing[:, j].conj() @ gram @ mixing[:, k])
-        mixing[:, k] /= np.sqrt((mixing[:, k].conj() @ gram @ mixing[:, k]).real)
-    expansion = task.mixed(expansion, mixing * task.phases(task.mixed(expansion, mixing)))
-    values = values[:count]
-    if np.all(np.abs(values.imag) <= tol * np.array([task.scale_of(v) for v in values])):
+    model, values = task.system.model, values[: task.count]
+    errors = tol * np.array([task.scale_of(value) for value in values])
+    alike = np.abs(values[:, None] - values) <= 2 * errors[:, None]
+    expansion = normalised(model, outcome.expansion, alike)
+    if np.all(np.abs(values.imag) <= errors):
         values = values.real
     modes = dataclasses.replace(outcome, expansion=expansion).solutions(task, solves)
     for mode, value in zip(modes, values, strict=True):
@@ -58,6 +51,22 @@ def _spectrum(task: Modes, outcome: Outcome, values: Numbers, solves: int, tol: 
             for e, r in mode.equations
         )
     return Spectrum(values, tuple(modes), outcome.estimate)
+
+
+def _solve(task: Modes, tol: float, seed: int) -> Spectrum:
+    require_every_side(task.system)
+    search = new_search(task, seed)
+    search.aim_at(tol)
+    try:
+        best = search.run(search.planner.first_space(None), next(starts(task.system, {})), tol)
+    except Exhausted as reason:
+        if not search.best:
+            raise shortfall(reason, tol, None, None) from None
+        search.best.correction = task.condition
+        values = task.found[search.best.fresh.space]
+        found = _spectrum(task, Outcome.of(search.best), values, search.solves, tol)
+        raise shortfall(reason, tol, found, found.error_estimate) from None
+    return _spectrum(task, Outcome.of(best), task.values, search.solves, tol)
 
 
 def eigen(
@@ -84,38 +93,13 @@ def eigen(
     target, tolerance = as_numbers(near, "near"), as_tolerance(tol)
     if target.ndim:
         raise ProblemError("near must be a single number")
+    typical, seed = {symbol: target.real.item()}, as_count(seed, "seed", 0)
     with Budget(time_limit, memory_limit, progress) as budget:
 
         def attempt(is_complex: bool) -> Spectrum:
-            model = Model(
-                problem,
-                inputs=[symbol],
-                force_complex=is_complex,
-                typical={symbol: target.real.item()},
-            )
-            task = Modes(
-                System(model), budget, int(count), target.item(), as_count(seed, "seed", 0)
-            )
-            require_every_side(task.system)
-            search = new_search(task, seed)
-            search.aim_at(tolerance)
-            try:
-                best = search.run(
-                    search.planner.first_space(None), next(starts(task.system, {})), tolerance
-                )
-            except Exhausted as reason:
-                if not search.best:
-                    raise shortfall(reason, tolerance, None, None) from None
-                search.best.correction = task.condition
-                found = _spectrum(
-                    task,
-                    Outcome.of(search.best),
-                    task.found[search.best.fresh.space],
-                    search.solves,
-                    tolerance,
-                )
-                raise shortfall(reason, tolerance, found, found.error_estimate) from None
-            return _spectrum(task, Outcome.of(best), task.values, search.solves, tolerance)
+            model = Model(problem, inputs=[symbol], force_complex=is_complex, typical=typical)
+            task = Modes(System(model), budget, int(count), target.item(), seed)
+            return _solve(task, tolerance, seed)
 
         try:
             return attempt(bool(target.imag))

@@ -6,7 +6,6 @@ the collocation points, never on weights, so the features' near dependence adds 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -16,6 +15,7 @@ from fenpde.arrays import Floats, Numbers
 from fenpde.errors import ProblemError
 from fenpde.numeric import Program
 from fenpde.problem.formula import Slot
+from fenpde.problem.model import Model, Statement
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import Collocation, System
@@ -24,7 +24,6 @@ from fenpde.solvers.krylov import dominant_pairs
 from fenpde.solvers.linearised import Linearised, Solved
 from fenpde.solvers.rows import Rows
 from fenpde.solvers.task import Task
-from fenpde.solvers.zone import all_zones
 from fenpde.space.expansion import Expansion, Field, Space
 
 # Values beyond those asked for that are resolved too, so that none can hide just past the last.
@@ -44,6 +43,67 @@ def _nonzero(rows: Rows, slopes: Floats) -> tuple[list[Slot], Floats]:
     return slots, slopes[kept]
 
 
+def _b_programs(model: Model, name: Any, symbol: Any) -> dict[Statement, Program]:
+    """B's coefficients in each statement that has any. Refuses what is not an eigenproblem."""
+    programs = {}
+    for statement in model.statements:
+        formula = statement.formula
+        slopes = [slope.diff(symbol) for slope in formula.derivatives]
+        points, normals = statement.place.even_sample(8)
+        rest = formula.value(points, normals, np.zeros((len(slopes), len(points))), {symbol: 0.37})
+        if not formula.linear or rest.any() or statement.is_data:
+            raise ProblemError(
+                f"{statement.label} must be linear in the unknowns, with no source or data"
+            )
+        if any(slope.has(symbol) for slope in slopes):
+            raise ProblemError(
+                f"{statement.label} must be linear in {name}; solve for {name}**2 as one "
+                f"symbol, or add an unknown v = {name}*u"
+            )
+        if any(slopes):
+            programs[statement] = Program(slopes)
+    if not programs:
+        raise ProblemError(f"{name} appears in no equation")
+    return programs
+
+
+class _ShiftInvert:
+    """The two halves of the map. `slopes` has B's coefficients, by the index of the batch."""
+
+    def __init__(self, task: Task, linearised: Linearised, slopes: dict[int, Floats]) -> None:
+        self._budget, self._is_complex = task.budget, task.system.model.is_complex
+        self._linearised = linearised
+        self._sites = [rows.batch.sites for rows in linearised.rows]
+        self._used = {i: _nonzero(linearised.rows[i], own) for i, own in slopes.items()}
+        lengths = [len(self._sites[i]) for i in slopes]
+        self._bounds = np.cumsum(lengths[:: 1 + self._is_complex])[:-1]
+
+    def forcing(self, function: Field) -> Numbers:
+        """-B u at the weighted rows, for each of the functions."""
+        parts = [
+            -np.einsum("kn,krn->rn", slopes, self._sites[i].jets(function, slots))
+            * self._linearised.weights[i]
+            for i, (slots, slopes) in self._used.items()
+        ]
+        if self._is_complex:  # real and imaginary rows alternate, with equal weights
+            parts = [real + 1j * imag for real, imag in zip(parts[::2], parts[1::2], strict=True)]
+        return np.concatenate(parts, axis=1)
+
+    def response(self, vectors: Numbers) -> Expansion:
+        """(A + σ B)⁺ f, for each of the vectors."""
+        self._budget.allow(0, 0)
+        parts: list[Any] = np.split(vectors, self._bounds, axis=1)
+        if self._is_complex:
+            parts = [half for part in parts for half in (part.real, part.imag)]
+        own = dict(zip(self._used, parts, strict=True))
+        return self._linearised.elimination.solve(
+            [own.get(i, np.zeros((len(vectors), len(s)))) for i, s in enumerate(self._sites)]
+        )
+
+    def __call__(self, vectors: Numbers) -> Numbers:
+        return self.forcing(self.response(vectors))
+
+
 class Modes(Task):
     must_be_unique = comparable = False
     # The rounding errors of one product are fitted by the next, with weights that only the ridge
@@ -55,36 +115,16 @@ class Modes(Task):
     ) -> None:
         super().__init__(system, budget)
         model = system.model
-        ((name, self._symbol),) = model.scope.inputs.items()
+        ((self._name, self._symbol),) = model.scope.inputs.items()
         self.count, self._near, self._rng = count, near, np.random.default_rng(seed)
         self._shift: complex = near
         self._earlier: tuple[Numbers, float] | None = None  # the last values, and their estimate
-        self.condition = 1.0
+        self.condition = 1.0  # the ratio of an eigenvalue's error to the estimate from residuals
         self._step: Expansion | None = None
         self._paired: Numbers = np.empty(0)  # the complex values that the last space gave
         self.values: Numbers = np.empty(0)
         self.found: WeakKeyDictionary[Space, Numbers] = WeakKeyDictionary()
-        self._programs = {}
-        for statement in model.statements:
-            formula = statement.formula
-            slopes = [slope.diff(self._symbol) for slope in formula.derivatives]
-            points, normals = statement.place.even_sample(8)
-            rest = formula.value(
-                points, normals, np.zeros((len(slopes), len(points))), {self._symbol: 0.37}
-            )
-            if not formula.linear or rest.any() or statement.is_data:
-                raise ProblemError(
-                    f"{statement.label} must be linear in the unknowns, with no source or data"
-                )
-            if any(slope.has(self._symbol) for slope in slopes):
-                raise ProblemError(
-                    f"{statement.label} must be linear in {name}; solve for {name}**2 as one "
-                    f"symbol, or add an unknown v = {name}*u"
-                )
-            if any(slopes):
-                self._programs[statement] = Program(slopes)
-        if not self._programs:
-            raise ProblemError(f"{name} appears in no equation")
+        self._programs = _b_programs(model, self._name, self._symbol)
 
     def _at(self, value: Any) -> Inputs:
         return lambda sites: {self._symbol: value}
@@ -122,17 +162,17 @@ class Modes(Task):
 
     def _typical_gap(self, collocation: Collocation) -> float:
         """The size of λ at which its terms balance the others, for the slowest functions."""
-        ratios = []
+        ratios, ones = [], np.ones(self.system.model.size)
         for batch in collocation.batches:
             if (slopes := self._b_slopes(batch)) is not None and slopes.any():
-                rows, ones = (
-                    Rows(batch, batch.zero_jets(), self._at(0.0)),
-                    np.ones(self.system.model.size),
-                )
-                weights = rows.weights(ones)
-                other = Rows(batch, batch.zero_jets(), self._at(0.0))
-                other.slopes = slopes
-                ratios.append(float(np.median(other.weights(ones) / weights)))
+                a_rows, b_rows = (Rows(batch, batch.zero_jets(), self._at(0.0)) for _ in range(2))
+                b_rows.slopes = slopes
+                ratios.append(float(np.median(b_rows.weights(ones) / a_rows.weights(ones))))
+        if not ratios:
+            raise ProblemError(
+                f"the coefficient of {self._name} is zero at every point tried; "
+                "it must be nonzero on some part of the domain or its boundary"
+            )
         return min(ratios) / 30.0 ** max(self.system.model.orders.max() / 2, 1)
 
     def solve(
@@ -148,7 +188,7 @@ class Modes(Task):
             linearised, _ = self.linearise(
                 collocation, [b.zero_jets() for b in collocation.batches], scales
             )
-            values, earlier, expansion = self._pairs(collocation, linearised, guess, tol)
+            values, earlier, expansion = self._pairs(linearised, guess, tol)
             distances = np.abs(values - self._shift)
             # A value very near the shift would swamp the others with its rounding errors.
             if distances.min() > 1e-3 * distances.max():
@@ -188,70 +228,36 @@ class Modes(Task):
         return np.where(np.arange(count) < self.count, 1.0, max(1e-3 / tol, 1.0))
 
     def _pairs(
-        self, collocation: Collocation, linearised: Linearised, guess: Field, tol: float
+        self, linearised: Linearised, guess: Field, tol: float
     ) -> tuple[Numbers, Expansion, Expansion]:
         """The values, and the last two iterates of their modes."""
-        batches, is_complex = collocation.batches, self.system.model.is_complex
-        active = {
-            i: slopes for i, b in enumerate(batches) if (slopes := self._b_slopes(b)) is not None
-        }
-        bounds = np.cumsum([len(batches[i].sites) for i in active][:: 1 + is_complex])[:-1]
-
-        used = {i: _nonzero(linearised.rows[i], slopes) for i, slopes in active.items()}
-
-        def forcing(function: Field) -> Numbers:
-            parts = [
-                -np.einsum("kn,krn->rn", slopes, batches[i].sites.jets(function, slots))
-                * linearised.weights[i]
-                for i, (slots, slopes) in used.items()
-            ]
-            if is_complex:  # real and imaginary rows alternate, with equal weights
-                parts = [
-                    real + 1j * imag for real, imag in zip(parts[::2], parts[1::2], strict=True)
-                ]
-            return np.concatenate(parts, axis=1)
-
-        def response(vectors: Numbers) -> Expansion:
-            self.budget.allow(0, 0)
-            parts = np.split(vectors, bounds, axis=1)
-            own = dict(
-                zip(
-                    active,
-                    [p for v in parts for p in ((v.real, v.imag) if is_complex else (v,))],
-                    strict=True,
-                )
-            )
-            return linearised.elimination.solve(
-                [own.get(i, np.zeros((len(vectors), len(b.sites)))) for i, b in enumerate(batches)]
-            )
-
-        wanted, start = self.count + _GUARDS, forcing(guess)
-        noise = self._rng.standard_normal((wanted + max(wanted // 2, 4), start.shape[1])).astype(
-            start.dtype
-        )
+        slopes = [self._b_slopes(rows.batch) for rows in linearised.rows]
+        active = {i: own for i, own in enumerate(slopes) if own is not None}
+        inverse = _ShiftInvert(self, linearised, active)
+        wanted, guessed = self.count + _GUARDS, inverse.forcing(guess)
+        shape = wanted + max(wanted // 2, 4), guessed.shape[1]
+        start = self._rng.standard_normal(shape).astype(guessed.dtype)
         if isinstance(guess, Expansion):
-            noise[: len(start)] = start
+            start[: len(guessed)] = guessed
 
         def rank(inverses: Numbers) -> Numbers:
-            return np.argsort(
-                np.abs(self._shift + 1 / (inverses + 1e-300) - self._near).astype(np.float32),
-                kind="stable",
-            )
+            distances = np.abs(self._shift + 1 / (inverses + 1e-300) - self._near)
+            return np.argsort(distances.astype(np.float32), kind="stable")
 
         tolerances = max(0.003 * tol, 1e-13) * self._leniency(wanted, tol)
-        inverses, vectors = dominant_pairs(lambda v: forcing(response(v)), noise, rank, tolerances)
+        inverses, vectors = dominant_pairs(inverse, start, rank, tolerances)
         kept = np.abs(inverses[:wanted]) > 1e-9 * np.abs(inverses).max(initial=0.0)
         if kept.sum() < self.count:
             raise Exhausted(
                 f"the problem seems to have only {kept.sum()} eigenvalue(s); lower count"
             )
         values, vectors = self._shift + 1 / inverses[:wanted][kept], vectors[:wanted][kept]
-        if not is_complex:
+        if not self.system.model.is_complex:
             self._require_real(values)
             values, vectors = values.real, vectors.real + vectors.imag
         distances = (values - self._shift)[:, None]
-        earlier = response(vectors * distances)
-        return values, earlier, response(forcing(earlier) * distances)
+        earlier = inverse.response(vectors * distances)
+        return values, earlier, inverse.response(inverse.forcing(earlier) * distances)
 
     def _require_real(self, values: Numbers) -> None:
         """A coarse space can split a double value into a complex pair, but not twice alike."""
@@ -259,45 +265,3 @@ class Modes(Task):
         if (np.abs(paired[:, None] - self._paired) < 0.02 * np.abs(paired.imag)[:, None]).any():
             raise ComplexValues
         self._paired = paired
-
-    def _complex_values(
-        self, expansion: Expansion, components: Sequence[int], points: Floats
-    ) -> Numbers:
-        value = np.zeros((1, points.shape[1]), dtype=np.int64)
-        parts = [expansion.values(component, points, value)[0] for component in components]
-        return np.asarray(parts[0] if len(parts) == 1 else parts[0] + 1j * parts[1])
-
-    def overlaps(self, expansion: Expansion) -> Numbers:
-        """The integrals of the modes' products, summed over the unknowns."""
-        model, gram = self.system.model, np.zeros((expansion.width, expansion.width))
-        for zone, index in all_zones(expansion.space).items():
-            domain = model.layouts[index].domain
-            singular = [e.site.centre for e in zone.enrichments if not e.site.radius]
-            order = int(zone.degrees.max() * (1.2 if len(zone.lower) < 4 else 0.8)) + 2
-            (nodes, _), weights = domain.region.quadrature(
-                domain.narrow(zone.lower), domain.narrow(zone.upper), order, singular
-            )
-            for components in model.scope.components.values():
-                if components[0] in model.layouts[index].components:
-                    values = self._complex_values(expansion, components, domain.widen(nodes))
-                    gram = gram + (values.conj() * weights) @ values.T
-        return gram
-
-    def phases(self, expansion: Expansion) -> Numbers:
-        """The factors that make the first unknown real and positive where it is largest."""
-        model = self.system.model
-        points = model.layouts[0].domain.even_sample(500).points
-        values = self._complex_values(expansion, model.scope.components[model.functions[0]], points)
-        peak = values[np.arange(len(values)), np.abs(values).argmax(axis=1)] + 1e-300
-        return np.asarray(np.abs(peak) / peak)
-
-    def mixed(self, expansion: Expansion, mixing: Numbers) -> Expansion:
-        """Combinations of the modes, with coefficients that may be complex."""
-        real, imag = expansion.combine(mixing.real), expansion.combine(mixing.imag)
-        for patch, weights in real.weights.items() if self.system.model.is_complex else ():
-            for start, middle, stop in zip(
-                patch.offsets[::2], patch.offsets[1::2], patch.offsets[2::2], strict=False
-            ):
-                weights[start:middle] -= imag.weights[patch][middle:stop]
-                weights[middle:stop] += imag.weights[patch][start:middle]
-        return real
