@@ -51,6 +51,41 @@ class _Penalty(Equation):
         return np.ones((1, len(sites)))
 
 
+def _measured(solved: Solved) -> list[int]:
+    """The indices of the batches that hold data."""
+    equations = [rows.batch.equation for rows in solved.linearised.rows]
+    return [i for i, e in enumerate(equations) if isinstance(e, Stated) and e.is_data]
+
+
+def _respond(
+    solved: Solved, noise: Sequence[float], count: int
+) -> tuple[Field, list[Floats], float]:
+    """The response to at most `count` draws of noise, of the given size in each data set's rows.
+
+    Also the draws, as weighted sides, and the factor on a sum over them that gives an expectation.
+    """
+    rows, measured = solved.linearised.rows, _measured(solved)
+    lengths = [len(rows[index].batch.sites) for index in measured]
+    if sum(lengths) <= count:
+        draws, share = np.eye(sum(lengths)), 1.0
+    else:
+        draws = np.random.default_rng(0).choice([-1.0, 1.0], (count, sum(lengths)))
+        share = 1 / count
+    sides = [np.zeros((len(draws), len(block.batch.sites))) for block in rows]
+    parts = np.split(draws, np.cumsum(lengths)[:-1], axis=1)
+    for index, level, own in zip(measured, noise, parts, strict=True):
+        sides[index] = level * own
+    return solved.linearised.elimination.solve(sides), sides, share
+
+
+def _freedom(solved: Solved) -> float:
+    """The degrees of freedom fitted: the trace of the map from the data to their fit."""
+    rows, weights, measured = solved.linearised.rows, solved.linearised.weights, _measured(solved)
+    response, sides, share = _respond(solved, [1.0] * len(measured), 32)
+    fits = {i: rows[i].apply(rows[i].batch.jets(response)) * weights[i] for i in measured}
+    return float(sum((fits[i] * sides[i]).sum() for i in measured)) * share
+
+
 class Inverse(Task):
     def __init__(self, system: System, budget: Budget) -> None:
         super().__init__(system, budget)
@@ -64,7 +99,7 @@ class Inverse(Task):
         self._scores: dict[float, float] = {}  # by penalty, while the best is being looked for
         self._chosen_at = math.inf  # the misfit at which the penalty was last chosen
         data = [s.part for s in model.statements if s.is_data and s.part.values is not None]
-        self._count = sum(len(part.values) for part in data if part.values is not None)
+        self._data_count = sum(len(part.values) for part in data if part.values is not None)
         # Data with a sigma are weighted by it, on a scale that gives the best a size of one.
         self._unit = min(
             (
@@ -77,6 +112,7 @@ class Inverse(Task):
         by_order = sorted(
             model.functions, key=lambda u: model.orders[model.scope.components[u][0]].sum()
         )
+        # The functions left over once each equation has one; only the data determine them.
         self._fields = by_order[: max(len(model.functions) - len(model.interior), 0)]
         steps, sizes = np.eye(len(model.lower), dtype=np.int64), model.upper - model.lower
         self._penalties = [
@@ -93,7 +129,9 @@ class Inverse(Task):
         equation, sites = rows.batch
         if isinstance(equation, _Penalty):
             weight = (
-                self._penalty * math.sqrt(self._count / len(sites)) / scales[equation.component]
+                self._penalty
+                * math.sqrt(self._data_count / len(sites))
+                / scales[equation.component]
             )
             return np.full(len(sites), self.data_weight * weight / equation.size)
         if not (isinstance(equation, Stated) and equation.is_data):
@@ -132,66 +170,35 @@ class Inverse(Task):
             for rows, weights in zip(linearised.rows, linearised.weights, strict=True)
         ]
 
-    def _measured(self, solved: Solved) -> list[int]:
-        equations = [rows.batch.equation for rows in solved.linearised.rows]
-        return [i for i, e in enumerate(equations) if isinstance(e, Stated) and e.is_data]
-
-    def _respond(
-        self, solved: Solved, noise: Sequence[float], count: int
-    ) -> tuple[Field, float, float]:
-        """The response to noise of the given size in each data set's weighted rows.
-
-        Also the factor on its squares that gives a variance, and the degrees of freedom fitted.
-        """
-        rows, measured = solved.linearised.rows, self._measured(solved)
-        lengths = [len(rows[index].batch.sites) for index in measured]
-        exact = sum(lengths) <= count
-        draws = (
-            np.eye(sum(lengths))
-            if exact
-            else np.random.default_rng(0).choice([-1.0, 1.0], (count, sum(lengths)))
-        )
-        sides = [np.zeros((len(draws), len(block.batch.sites))) for block in rows]
-        for index, level, own in zip(
-            measured, noise, np.split(draws, np.cumsum(lengths)[:-1], axis=1), strict=True
-        ):
-            sides[index] = level * own
-        response, share = solved.linearised.elimination.solve(sides), 1.0 if exact else 1 / count
-        freedom = sum(
-            (
-                rows[i].apply(rows[i].batch.jets(response))
-                * solved.linearised.weights[i]
-                * sides[i]
-            ).sum()
-            / (level**2 or 1.0)
-            for i, level in zip(measured, noise, strict=True)
-        )
-        return response, share, float(freedom) * share
+    def _pull(self, current: Assessment, misfits: list[Floats]) -> float:
+        """The relative error that the data cause by pulling the equations off."""
+        linearised = current.solved.linearised
+        own = [
+            misfit * (not rows.batch.equation.is_data)
+            for misfit, rows in zip(misfits, linearised.rows, strict=True)
+        ]
+        if self._penalty:
+            return _RESIDUAL_GAIN * max(float(np.abs(values).max()) for values in own)
+        pulled = current.fresh.observe(linearised.elimination.solve(own))
+        return float((peaks(self.system.model, pulled)[:, 0] / current.references).max())
 
     def adjust(self, current: Assessment, tol: float) -> bool:
         solved, model = current.solved, self.system.model
         self._require_content(current)
-        misfits, measured = self._misfits(solved), self._measured(solved)
-        own = [
-            m * (not rows.batch.equation.is_data)
-            for m, rows in zip(misfits, solved.linearised.rows, strict=True)
-        ]
-        pulled = current.fresh.observe(solved.linearised.elimination.solve(own))
-        pull = float((peaks(model, pulled)[:, 0] / current.references).max())
+        misfits = self._misfits(solved)
+        pull = self._pull(current, misfits)
         if self._penalty:
             # The noise decides the solution to far less than tol. What must hold is the equation.
-            pull = _RESIDUAL_GAIN * max(float(np.abs(values).max()) for values in own)
             current.judge_by_residual(_RESIDUAL_GAIN)
-        data = np.concatenate([misfits[index][0] for index in measured]) / self.data_weight
+        data = np.concatenate([misfits[index][0] for index in _measured(solved)]) / self.data_weight
         misfit = float(np.sqrt(np.mean(data**2)))
         is_noisy = self._is_noisy(current, misfit, tol)
-        if (
-            self._penalty and not self.homotopy and misfit < 0.1 * min(tol, 1e-6)
-        ):  # exact data must determine the answer unaided
+        if self._penalty and not self.homotopy and misfit < 0.1 * min(tol, 1e-6):
+            # Exact data must determine the answer unaided.
             self._penalty, self._scores, self._is_exact = 0.0, {}, True
             return True
         if self._scores or (misfit < self._chosen_at / 3 and (self._penalty or is_noisy)):
-            freedom = self._respond(solved, [1.0] * len(measured), 32)[2]
+            freedom = _freedom(solved)
             constants = len(model.parameters) + (model.orders.sum() if len(model.lower) == 1 else 0)
             if self._penalty or freedom > 1.5 * constants + 3:
                 return self._next_penalty(misfit, misfit / max(1 - 1.4 * freedom / len(data), 1e-3))
@@ -200,11 +207,8 @@ class Inverse(Task):
         if misfit < self._lowered_at / 10:  # it was not noise after all
             self.data_weight, self._lowered_at = _FIRST_WEIGHT, 0.0
             return True
-        if (
-            is_noisy
-            and pull > max(0.2 * tol, 0.1 * (current.estimate - pull))
-            and self.data_weight > 1e-7
-        ):
+        pulls_too_hard = pull > max(0.2 * tol, 0.1 * (current.estimate - pull))
+        if is_noisy and pulls_too_hard and self.data_weight > 1e-7:
             self._lowered_at = misfit
             self.data_weight *= max(math.sqrt(0.03 * tol / pull), 0.03)
             return True
@@ -218,10 +222,8 @@ class Inverse(Task):
             is_zero = (current.magnitudes[own] <= 1e-9 * self._started[own]).all()
             for statement in model.interior if is_zero else ():
                 pairs = zip(statement.formula.keys, statement.formula.jets, strict=True)
-                if (
-                    statement.formula.expression.xreplace({j: 0 for (c, _), j in pairs if c in own})
-                    == 0
-                ):
+                zeros = {jet: 0 for (component, _), jet in pairs if component in own}
+                if statement.formula.expression.xreplace(zeros) == 0:
                     raise IllPosedError(
                         f"the solution is not unique: the data do not determine the size of "
                         f"{unknown}, since {statement.label} holds for any multiple of it. "
@@ -255,9 +257,9 @@ class Inverse(Task):
         model = self.system.model
         if not model.parameters:
             return {}
-        misfits, measured = self._misfits(solved), self._measured(solved)
+        misfits, measured = self._misfits(solved), _measured(solved)
         equations = [solved.linearised.rows[index].batch.equation for index in measured]
-        freedom = self._respond(solved, [1.0] * len(measured), 32)[2]
+        freedom = _freedom(solved)
         total = sum(misfits[index].size for index in measured)
         inflation = math.sqrt(total / (total - freedom)) if total > freedom + 0.5 else math.inf
         given = [isinstance(e, Stated) and e.statement.part.sigma is not None for e in equations]
@@ -269,14 +271,11 @@ class Inverse(Task):
             else inflation * float(np.sqrt(np.mean(misfits[index] ** 2)))
             for index, known in zip(measured, given, strict=True)
         ]
-        response, share, _ = self._respond(solved, noise, _MOST_PROBES)
-        point, value = model.lower[None], np.zeros((1, len(model.lower)), dtype=np.int64)
-        return {
-            p: math.sqrt(
-                share
-                * sum(
-                    (response.values(c, point, value) ** 2).sum() for c in model.scope.components[p]
-                )
-            )
-            for p in model.parameters
-        }
+        response, _, share = _respond(solved, noise, _MOST_PROBES)
+        point, orders = model.lower[None], np.zeros((1, len(model.lower)), dtype=np.int64)
+
+        def variance(components: Sequence[int]) -> float:
+            squares = sum((response.values(c, point, orders) ** 2).sum() for c in components)
+            return share * float(squares)
+
+        return {p: math.sqrt(variance(model.scope.components[p])) for p in model.parameters}

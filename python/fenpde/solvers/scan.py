@@ -87,14 +87,43 @@ class _Trial:
             solution = self.task.solution(features, None)
         except AccuracyError:
             return math.inf, None
-        return (
-            solution.error_estimate if exact is None else errors(solution, exact).maximum
-        ), solution
+        score = solution.error_estimate if exact is None else errors(solution, exact).maximum
+        return score, solution
 
 
-def _search(
-    scores: Callable[[Sequence[float]], Iterable[float]], start: float, solves: int
-) -> None:
+class _Record:
+    """Runs trials and keeps their scores, but only the best one's solution."""
+
+    def __init__(
+        self, trial: _Trial, features: Features, executor: Executor | None, bar: Any
+    ) -> None:
+        self._trial, self._executor, self._bar = trial, executor, bar
+        self._tried: list[tuple[Features, float]] = []
+        self.best_features, self._least = features, math.inf
+        self._best: Solution | None = None
+
+    def scores(self, base: Features, name: str, values: Sequence[Any]) -> list[float]:
+        """The scores of `base` with the parameter `name` at each of `values`."""
+        trial, batch = self._trial, [_varied(base, name, value) for value in values]
+        results = run_all(self._executor, trial, batch) if self._executor else map(trial, batch)
+        scores = []
+        for features, (score, solution) in zip(batch, results, strict=True):
+            self._tried.append((features, score))
+            if score < self._least:
+                self.best_features, self._least, self._best = features, score, solution
+            self._bar.update()
+            scores.append(score)
+        return scores
+
+    def result(self) -> Scan:
+        if self._best is None:
+            raise AccuracyError("the iteration found no solution at any rho; pass a guess near one")
+        tried = sorted(self._tried, key=lambda pair: float(np.mean(pair[0].rho or 0.0)))
+        features, scores = zip(*tried, strict=True)
+        return Scan(features, np.array(scores), self._best)
+
+
+def _search(scores: Callable[[Sequence[float]], Iterable[float]], start: float) -> None:
     """Brackets the least score by doubling, and then halves the gaps on either side of it."""
     tried: dict[float, float] = {}
     batch = [start / 4, start / 2, start, 2 * start, 4 * start]
@@ -103,13 +132,14 @@ def _search(
         values = sorted(tried)
         index = min(range(len(values)), key=lambda i: tried[values[i]])
         best = values[index]
-        if index in (0, len(values) - 1) and len(tried) < 2 * solves:
+        if index in (0, len(values) - 1) and len(tried) < 2 * _SEARCH_SOLVES:
             batch = [2 * best if index else best / 2]
         else:
             sides = sorted(
                 values[max(index - 1, 0) : index + 2], key=lambda v: -abs(math.log(v / best))
             )
-            batch = [math.sqrt(best * side) for side in sides[:-1]][: max(solves - len(tried), 0)]
+            left = max(_SEARCH_SOLVES - len(tried), 0)
+            batch = [math.sqrt(best * side) for side in sides[:-1]][:left]
 
 
 def _likely_rho(model: Model, features: Features) -> float:
@@ -142,8 +172,6 @@ def scan(
     the activation to tune after ρ, each with its list of values or None. The solves run on
     `executor` if there is one.
     """
-    from tqdm.auto import tqdm
-
     if not isinstance(features, Features):
         raise ProblemError(f"features must be Features(activation, count), not {features!r}")
     if not isinstance(shape or {}, Mapping):
@@ -155,40 +183,23 @@ def scan(
         for value in values or [1.0]:
             _varied(features, name, value)
     model = trial.task.system.model
-    tried: list[tuple[Features, float]] = []
-    best: tuple[float, Features, Solution | None] = (math.inf, features, None)
     total = sum(len(values) if values else _SEARCH_SOLVES for values in lists.values())
-    with tqdm(
-        total=total,
-        desc="scan",
-        leave=False,
-        delay=0 if progress else 2,
-        disable=None if progress is None else not progress,
-    ) as bar:
-
-        def scores(base: Features, name: str, values: Sequence[Any]) -> Iterable[float]:
-            nonlocal best
-            batch = [_varied(base, name, value) for value in values]
-            results = run_all(executor, trial, batch) if executor else map(trial, batch)
-            for candidate, (score, solution) in zip(batch, results, strict=True):
-                tried.append((candidate, score))
-                if score < best[0]:
-                    best = score, candidate, solution
-                bar.update()
-                yield score
-
+    with _progress_bar(total, progress) as bar:
+        record = _Record(trial, features, executor, bar)
         for name, values in lists.items():
-            sweep = functools.partial(scores, best[1], name)
+            scores = functools.partial(record.scores, record.best_features, name)
             if values:
-                list(sweep(values))
+                scores(values)
             else:
-                _search(
-                    sweep, features.shape.get(name) or _likely_rho(model, features), _SEARCH_SOLVES
-                )
-    if best[2] is None:
-        raise AccuracyError("the iteration found no solution at any rho; pass a guess near one")
-    tried.sort(key=lambda pair: float(np.mean(pair[0].rho or 0.0)))
-    return Scan(tuple(pair[0] for pair in tried), np.array([pair[1] for pair in tried]), best[2])
+                _search(scores, features.shape.get(name) or _likely_rho(model, features))
+    return record.result()
+
+
+def _progress_bar(total: int, progress: bool | None) -> Any:
+    from tqdm.auto import tqdm
+
+    disable = None if progress is None else not progress
+    return tqdm(total=total, desc="scan", leave=False, delay=0 if progress else 2, disable=disable)
 
 
 def _listed(values: Any, name: str) -> list[Any] | None:
