@@ -27,6 +27,8 @@ _MOST_MODES = 400
 _NEGLIGIBLE = 1e-4
 # Feature values held at a time, few enough to stay in cache.
 _CHUNK = 1 << 17
+# A mode's columns before its features: the input, the prediction, the improved one, a constant.
+_PLAIN = 4
 
 
 @dataclass(frozen=True)
@@ -83,12 +85,12 @@ def _read(
 ) -> tuple[Numbers, Numbers]:
     """The prediction after the shared weights, and a matrix of columns for each of `modes`."""
     basis, improved = filters.basis, predicted.copy()
-    columns = np.ones((len(modes), len(inputs), count + 4), np.complex128)
+    columns = np.ones((len(modes), len(inputs), _PLAIN + count), np.complex128)
     for rows, fields in filters.chunks(inputs, predicted):
         improved[rows] += basis.transform(np.einsum("sf...,f->s...", fields, shared))
         if count:
             spectra = basis.transform(fields[:, :count])
-            columns[:, rows, 4:] = spectra[..., modes].transpose(2, 0, 1)
+            columns[:, rows, _PLAIN:] = spectra[..., modes].transpose(2, 0, 1)
     for index, whole in enumerate((inputs, predicted, improved)):
         columns[..., index] = whole[:, modes].T
     return improved, columns
@@ -102,7 +104,7 @@ class Layer:
     weights: Numbers  # a row for each of `modes`
 
     def __call__(self, inputs: Numbers, predicted: Numbers) -> Numbers:
-        count, step = self.weights.shape[1] - 4, 64
+        count, step = self.weights.shape[1] - _PLAIN, 64
         parts = []
         for start in range(0, len(inputs), step):
             pair = inputs[start : start + step], predicted[start : start + step]

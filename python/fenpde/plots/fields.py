@@ -25,6 +25,13 @@ class _Subject(NamedTuple):
     solid: Solid
 
 
+class _Panel(NamedTuple):
+    """Any number of curves, or one map and the colour scale of its series."""
+
+    traces: list[Trace]
+    colours: dict[str, Any] | None = None
+
+
 def plot_views(
     views: Sequence[View], ax: Any, at: Any, resolution: Any, style: Mapping[str, Any]
 ) -> Any:
@@ -80,6 +87,16 @@ def _series(
     ]
 
 
+def _laid_out(panels: Sequence[_Panel], columns: int) -> list[Any]:
+    """New axes for the panels. `columns` is the most maps that share a colour scale, or one."""
+    aspect = max(panel.traces[0].aspect or 0.72 for panel in panels)
+    if aspect < 0.4:
+        columns = 1
+    elif columns == 1:
+        columns = 2 if len(panels) == 4 else min(len(panels), 3)
+    return new_axes(len(panels), min(columns, 4), aspect)
+
+
 def _plot(
     subjects: Sequence[_Subject],
     ax: Any,
@@ -90,33 +107,26 @@ def _plot(
 ) -> Any:
     pyplot()
     axes = given_axes(ax)
-    # A panel is any number of curves, or one map and the colour scale of its series.
-    panels: list[tuple[list[Trace], dict[str, Any] | None]] = []
+    panels: list[_Panel] = []
     columns = 1
     for subject in subjects:
         series = _series(subject, at, resolution, len(axes) == 1, log)
         if len(series[0][0].section.free) == 1:
-            panels.append(([trace for traces in series for trace in traces], None))
+            panels.append(_Panel([trace for traces in series for trace in traces]))
             continue
         for traces in series:
             scale = colour_scale(traces, log)
-            panels += [([trace], scale) for trace in traces]
+            panels += [_Panel([trace], scale) for trace in traces]
             columns = max(columns, len(traces))
     abscissas = {tuple(traces[0].section.free) for traces, _ in panels}
-    if len(axes) == len(abscissas) == 1 and not panels[0][1]:
-        panels = [([trace for traces, _ in panels for trace in traces], None)]
+    if len(axes) == len(abscissas) == 1 and not panels[0].colours:
+        panels = [_Panel([trace for traces, _ in panels for trace in traces])]
     if axes and len(axes) != len(panels):
         raise ProblemError(
             f"this plot has {len(panels)} panel(s), but ax gives {len(axes)}; pass one Axes for "
             "each, or plot one expression and slice, as in solution[u].plot(ax)"
         )
-    if not axes:
-        aspect = max(traces[0].aspect or 0.72 for traces, _ in panels)
-        if aspect < 0.4:
-            columns = 1
-        elif columns == 1:
-            columns = 2 if len(panels) == 4 else min(len(panels), 3)
-        axes = new_axes(len(panels), min(columns, 4), aspect)
+    axes = axes or _laid_out(panels, columns)
     for one, (traces, colours) in zip(axes, panels, strict=True):
         if colours:
             draw_map(one, traces[0], colours, style)

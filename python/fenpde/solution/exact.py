@@ -35,9 +35,8 @@ class Exact:
                 f"the exact solution takes one argument for each of {self.coordinates}"
             )
         arrays = np.broadcast_arrays(*[as_floats(a, "a coordinate") for a in arguments])
-        return self._program(dict(zip(self.coordinates, arrays, strict=True)), arrays[0].shape)[0][
-            ()
-        ]
+        (values,) = self._program(dict(zip(self.coordinates, arrays, strict=True)), arrays[0].shape)
+        return values[()]
 
 
 class Errors(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +15,7 @@ from fenpde.geometry.product import shadow
 from fenpde.solution.extent import domain_of, fixed_point
 from fenpde.solution.integrand import Integrand
 from fenpde.solution.tiles import Tile, tiles
-
-if TYPE_CHECKING:
-    from fenpde.solution.view import View
+from fenpde.solution.view import View
 
 _MOST_NODES = 4_000_000  # in one tile's rule
 _HIGHEST_ORDER = 1000

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fenpde.arrays import Floats, Integers
 from fenpde.problem.formula import Slot
 from fenpde.problem.placed import Placed
+from fenpde.space.expansion import Expansion
 from fenpde.space.partition import Cut, Patch, Tree, locate
-
-if TYPE_CHECKING:
-    from fenpde.solution.solution import Solution
 
 # How far outside a domain, relative to its size, a point still counts as on its boundary.
 # Boundary points that passed through float32 are this far off.
@@ -35,11 +32,11 @@ class Patchwork:
     having been fitted there. Such a point takes the patch of a point just inside the domain.
     """
 
-    def __init__(self, solution: Solution, slot: Slot) -> None:
-        self._expansion, self._slot = solution.expansion, slot
-        layout = self._expansion.space.homes[slot.component][0]
-        self._tree = self._expansion.space.trees[layout]
-        self._domain = Placed(solution.domains[layout], solution.scope.coordinates)
+    def __init__(self, expansion: Expansion, domains: Sequence[Placed], slot: Slot) -> None:
+        """`domains` has one for each layout."""
+        self._expansion, self._slot = expansion, slot
+        layout = expansion.space.homes[slot.component][0]
+        self._tree, self._domain = expansion.space.trees[layout], domains[layout]
 
     def values(self, points: Floats) -> Floats:
         component, orders = self._slot.component, self._slot.orders

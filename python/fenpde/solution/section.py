@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,10 +11,8 @@ from fenpde.arrays import Numbers, as_count
 from fenpde.geometry import Solid
 from fenpde.geometry.mesh import mesh_of
 from fenpde.solution.patches import cells
+from fenpde.solution.solution import Solution
 from fenpde.solution.view import View
-
-if TYPE_CHECKING:
-    from fenpde.solution.solution import Solution
 
 _RESOLUTIONS = {1: 1000, 2: 160, 3: 32}
 

@@ -69,6 +69,7 @@ class Solution:
         return view
 
     def only(self) -> View:
+        """The one unknown function. Raises if there are several."""
         if len(self.unknowns) > 1:
             raise ProblemError(
                 f"this solution has the unknowns {', '.join(map(str, self.unknowns))}; "

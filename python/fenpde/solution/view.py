@@ -42,7 +42,8 @@ class View:
         solids = [shadow(solution.domains[index], self.arguments) for index in self.layouts or [0]]
         # The expression has values where all of these overlap.
         self.domains = [Placed(solid, scope.coordinates) for solid in dict.fromkeys(solids)]
-        self._patchworks = [Patchwork(solution, slot) for slot in self.formula.slots]
+        placed = [Placed(solid, scope.coordinates) for solid in solution.domains]
+        self._patchworks = [Patchwork(solution.expansion, placed, s) for s in self.formula.slots]
         self.lower, self.upper, self._size = self._extent()
 
     def _extent(self) -> Floats:

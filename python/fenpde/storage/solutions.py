@@ -124,46 +124,62 @@ def _domains(layouts: list[Any], coordinates: tuple[Any, ...], source: Reader) -
     return tuple(domains)
 
 
-def _decode(header: Any, numbers: Floats) -> Solution:
-    source = Reader(numbers)
+def _number(reference: Any, source: Reader) -> float:
+    return float(source.array(reference, finite=False))
 
-    def number(reference: Any) -> float:
-        return float(source.array(reference, finite=False))
 
-    coordinates = tuple(decode_symbol(c) for c in typed(header["coordinates"], list))
-    layouts = typed(header["layouts"], list)
+def _unknowns(
+    entries: list[Any], coordinates: tuple[Any, ...], layouts: int, source: Reader
+) -> tuple[Scope, dict[int, tuple[int, int]], dict[Any, float]]:
+    """The scope, the home of each component, and the standard errors."""
     components: dict[Any, tuple[int, ...]] = {}
     homes: dict[int, tuple[int, int]] = {}
     standard_errors = {}
-    for entry in typed(header["unknowns"], list):
-        unknown, layout = decode_unknown(entry, coordinates), index(entry["layout"], len(layouts))
+    for entry in entries:
+        unknown, layout = decode_unknown(entry, coordinates), index(entry["layout"], layouts)
         if unknown in (*components, *coordinates) or len(entry["bases"]) not in (1, 2):
             raise ValueError("an unknown is repeated, or has neither one part nor two")
         own = {len(homes) + k: (layout, index(place)) for k, place in enumerate(entry["bases"])}
         components[unknown] = tuple(own)
         homes.update(own)
         if "standard_error" in entry:
-            standard_errors[unknown] = number(entry["standard_error"])
+            standard_errors[unknown] = _number(entry["standard_error"], source)
     if len({*coordinates}) < len(coordinates) or not any(u.args for u in components):
         raise ValueError("a coordinate is repeated, or there is no unknown function")
-    reader, trees = TreeReader(source, len(coordinates)), []
+    return Scope(coordinates, components), homes, standard_errors
+
+
+def _expansion(
+    layouts: list[Any], homes: dict[int, tuple[int, int]], dimension: int, source: Reader
+) -> Expansion:
+    reader, trees = TreeReader(source, dimension), []
     for position, entry in enumerate(layouts):
         places = sorted(place for layout, place in homes.values() if layout == position)
         if not places or places != list(range(len(places))):
             raise ValueError("the unknowns do not match the bases of a layout")
         trees.append(reader.tree(entry["tree"], len(places)))
-    domains = _domains(layouts, coordinates, source)
-    for unknown, (first, *_) in components.items():
-        if not {*unknown.args} <= {*domains[homes[first][0]].coordinates}:
-            raise ValueError("an unknown has an argument that its domain lacks")
-    data = header["report"]
-    report = Report(
-        {label: number(value) for label, value in data["residuals"].items()},
-        seconds=number(data["seconds"]),
+    return Expansion(Space(tuple(trees), homes), reader.weights)
+
+
+def _report(data: Any, source: Reader) -> Report:
+    return Report(
+        {label: _number(value, source) for label, value in data["residuals"].items()},
+        seconds=_number(data["seconds"], source),
         **{name: index(data[name]) for name in _COUNTS},
     )
-    expansion = Expansion(Space(tuple(trees), homes), reader.weights)
-    estimate = number(header["error_estimate"])
-    solution = Solution(Scope(coordinates, components), domains, expansion, estimate, report)
+
+
+def _decode(header: Any, numbers: Floats) -> Solution:
+    source = Reader(numbers)
+    coordinates = tuple(decode_symbol(c) for c in typed(header["coordinates"], list))
+    layouts, entries = typed(header["layouts"], list), typed(header["unknowns"], list)
+    scope, homes, standard_errors = _unknowns(entries, coordinates, len(layouts), source)
+    expansion = _expansion(layouts, homes, len(coordinates), source)
+    domains = _domains(layouts, coordinates, source)
+    for unknown, (first, *_) in scope.components.items():
+        if not {*unknown.args} <= {*domains[homes[first][0]].coordinates}:
+            raise ValueError("an unknown has an argument that its domain lacks")
+    report, estimate = _report(header["report"], source), _number(header["error_estimate"], source)
+    solution = Solution(scope, domains, expansion, estimate, report)
     solution.standard_errors = standard_errors
     return solution

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from fenpde.arrays import Floats
+from fenpde.arrays import Floats, Integers
 from fenpde.errors import ProblemError
 from fenpde.geometry import Solid
 from fenpde.solution import Solution, View
@@ -44,19 +44,13 @@ def export(solution: Solution, path: Any, at: Any, fields: Any, resolution: Any)
     sections = [section for section in sections if len(section.mesh.cells)]
     if not sections:
         raise ProblemError(f"the slice {describe_slice(fixed)} misses the domain; move it inside")
-    # A slice across space stays where it is in space, so that several can be viewed together.
-    time = sections[0].solid.time
-    axes = [c for c in coordinates if c in free or c != time]
-    axes = axes if len(axes) <= 3 else free
-    points = np.concatenate([np.column_stack([s.columns[c] for c in axes]) for s in sections])
-    offsets = np.cumsum([0, *(len(section.mesh.points) for section in sections)])
-    cells = np.concatenate([s.mesh.cells + n for s, n in zip(sections, offsets, strict=False)])
     data: dict[str, Floats] = {}
     for name, parts in views:
         for label, values in _arrays(name, parts, sections):
             if data.setdefault(label, values) is not values:
                 raise ProblemError(f"two arrays would be named {label}; rename one in fields")
-    mesh = meshio.Mesh(_padded(points), [(_CELL_TYPES[len(free)], cells)], point_data=data)
+    points, cells = _joined(sections, coordinates, free)
+    mesh = meshio.Mesh(points, [(_CELL_TYPES[len(free)], cells)], point_data=data)
     with replacing(target) as scratch:
         meshio.write(scratch, mesh, file_format=_FORMATS[target.suffix.lower()])
 
@@ -87,6 +81,20 @@ def _pieces(solution: Solution) -> Iterator[Solid]:
             yield functools.reduce(operator.sub, overlapping, solid)
         except ProblemError:  # the smaller domains cover it
             continue
+
+
+def _joined(
+    sections: list[Section], coordinates: tuple[Any, ...], free: list[Any]
+) -> tuple[Floats, Integers]:
+    """The points and cells of all the sections' meshes."""
+    # A slice across space stays where it is in space, so that several can be viewed together.
+    time = sections[0].solid.time
+    axes = [c for c in coordinates if c in free or c != time]
+    axes = axes if len(axes) <= 3 else free
+    points = np.concatenate([np.column_stack([s.columns[c] for c in axes]) for s in sections])
+    offsets = np.cumsum([0, *(len(section.mesh.points) for section in sections)])
+    cells = np.concatenate([s.mesh.cells + n for s, n in zip(sections, offsets, strict=False)])
+    return _padded(points), cells
 
 
 def _arrays(name: str, parts: list[View], sections: list[Section]) -> list[tuple[str, Floats]]:
