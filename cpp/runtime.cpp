@@ -7,6 +7,7 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
 
@@ -86,6 +87,17 @@ void parallel_for(Index count, const std::function<void(Index)>& task, bool wort
 #pragma omp parallel num_threads(size)
   take_tasks(team, count, task);
   if (team.failure) std::rethrow_exception(team.failure);
+}
+
+void share_out(const std::vector<double>& costs, const std::function<void(Index)>& task) {
+  std::vector<Index> order(costs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(), [&](Index a, Index b) { return costs[a] > costs[b]; });
+  const double total = std::accumulate(costs.begin(), costs.end(), 0.0);
+  auto next = order.begin();
+  while (next != order.end() && costs[*next] > std::max(1e8, 0.62 * total / thread_count()))
+    task(*next++);
+  parallel_for(order.end() - next, [&](Index i) { task(next[i]); }, total > 1e6);
 }
 
 }  // namespace fenpde

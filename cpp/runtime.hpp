@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <vector>
 
 namespace fenpde {
 
@@ -20,5 +21,9 @@ void checkpoint();
 // Runs task(0) ... task(count - 1). Tasks start in order, so one may wait for an earlier one.
 // Nested calls run serially, as do all calls in a forked child, where libgomp would hang.
 void parallel_for(Index count, const std::function<void(Index)>& task, bool worthwhile = true);
+
+// Runs independent tasks that cost these many multiplications. One that outweighs the rest runs
+// alone, so that its own loops get every thread.
+void share_out(const std::vector<double>& costs, const std::function<void(Index)>& task);
 
 }  // namespace fenpde

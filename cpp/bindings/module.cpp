@@ -56,26 +56,51 @@ Array evaluate_runs(const std::vector<std::tuple<Index, Index, BlockPtr, Array>>
   return result;
 }
 
-// Independent fronts of an elimination tree. A front that outweighs the rest takes every thread.
+// Independent fronts of an elimination tree.
 std::vector<std::unique_ptr<Factor>> factor_fronts(
     const std::vector<std::pair<const Source*, Index>>& fronts, double ridge) {
-  for (const auto& front : fronts)
-    if (!front.first) throw std::invalid_argument("a front has no matrix");
-  const auto cost = [&](std::size_t i) {
-    return std::pow(static_cast<double>(fronts[i].first->columns), 2) * fronts[i].first->rows;
-  };
+  std::vector<double> costs;
+  for (const auto& [matrix, pivots] : fronts) {
+    if (!matrix) throw std::invalid_argument("a front has no matrix");
+    costs.push_back(1.0 * matrix->rows * matrix->columns * matrix->columns);
+  }
   std::vector<std::unique_ptr<Factor>> factors(fronts.size());
-  const auto factor = [&](std::size_t i) {
-    factors[i] =
-        std::make_unique<Factor>(*fronts[i].first, nullptr, FactorOptions{fronts[i].second, ridge});
-  };
-  double total = 0;
-  for (std::size_t i = 0; i < fronts.size(); ++i) total += cost(i);
-  std::vector<std::size_t> light;
-  for (std::size_t i = 0; i < fronts.size(); ++i)
-    cost(i) > std::max(1e8, total / (4 * thread_count())) ? factor(i) : light.push_back(i);
-  parallel_for(light.size(), [&](Index i) { factor(light[i]); }, total > 1e6);
+  share_out(costs, [&](Index i) {
+    const auto& [matrix, pivots] = fronts[i];
+    factors[i] = std::make_unique<Factor>(*matrix, nullptr, FactorOptions{pivots, ridge});
+  });
   return factors;
+}
+
+using Jobs = std::vector<std::pair<const Factor*, Array>>;
+
+// Applies each factor to its array.
+template <class Apply>
+std::vector<Matrix> for_each_front(const Jobs& jobs, Apply apply) {
+  std::vector<MatrixView> views;
+  std::vector<double> costs;
+  for (const auto& [factor, array] : jobs) {
+    if (!factor) throw std::invalid_argument("a front has no factor");
+    views.push_back(view(array));
+    costs.push_back(2.0 * array.shape(0) * factor->used_columns() *
+                    round_up(array.shape(1), kStrip));
+  }
+  const py::gil_scoped_release released;
+  std::vector<Matrix> results(jobs.size());
+  share_out(costs, [&](Index i) { results[i] = apply(*jobs[i].first, views[i]); });
+  return results;
+}
+
+std::vector<Matrix> project_fronts(const Jobs& jobs) {
+  return for_each_front(jobs, [](const Factor& factor, MatrixView values) {
+    Mosaic sides(values.rows(), values.cols());
+    sides.place_dense(0, 0, values);
+    return factor.project(sides);
+  });
+}
+
+std::vector<Matrix> solve_fronts(const Jobs& jobs) {
+  return for_each_front(jobs, std::mem_fn(&Factor::solve));
 }
 
 void bind_features(py::module_& m) {
@@ -112,6 +137,13 @@ void bind_sources(py::module_& m) {
             mosaic.place_dense(row, column, view(values));
           },
           py::arg("row"), py::arg("column"), py::arg("values").noconvert(), py::keep_alive<1, 4>())
+      .def(
+          "place_mixtures",
+          [](Mosaic& mosaic, const Array& values, const IntMatrix& indices, const Matrix& shares) {
+            mosaic.place_mixtures(view(values), indices, shares);
+          },
+          py::arg("values").noconvert(), py::arg("indices"), py::arg("shares"),
+          py::keep_alive<1, 2>())
       .def("place_features", [](Mosaic& mosaic, Index row, Index column, BlockPtr block,
                                 const Array& points, const Array& coefficients, IntMatrix orders) {
         if (!block) throw std::invalid_argument("a block is missing");
@@ -145,6 +177,8 @@ void bind_factor(py::module_& m) {
         return factor.solve(values);
       });
   m.def("factor_fronts", &factor_fronts, Released());
+  m.def("project_fronts", &project_fronts);
+  m.def("solve_fronts", &solve_fronts);
 }
 
 }  // namespace

@@ -43,6 +43,24 @@ void Mosaic::place_dense(Index row, Index column, MatrixView values) {
   });
 }
 
+void Mosaic::place_mixtures(MatrixView values, IntMatrix indices, Matrix shares) {
+  if (indices.rows() != shares.rows() || indices.cols() != shares.cols() ||
+      values.innerStride() != 1 || (indices.array() < 0).any() ||
+      (indices.cast<Index>().array() >= values.cols()).any())
+    throw std::invalid_argument("the mixtures do not match their columns");
+  place({0, values.rows()}, {0, indices.cols()}, [=](Range r, Range c, Tile out) {
+    for (Index i = 0; i < r.size; ++i) {
+      const double* row = values.row(r.begin + i).data();
+      for (Index j = 0; j < c.size; ++j) {
+        double sum = 0;
+        for (Index k = 0; k < indices.rows(); ++k)
+          sum += shares(k, c.begin + j) * row[indices(k, c.begin + j)];
+        out.row(i)[j] += sum;
+      }
+    }
+  });
+}
+
 void Mosaic::place_diagonal(Index row, Index column, Index size, double value) {
   place({row, size}, {column, size}, [value](Range r, Range c, Tile out) {
     const Range shared = r.overlap(c);

@@ -34,6 +34,8 @@ class Mosaic : public Source {
   void place(Range row_range, Range column_range, Painter painter);
   // The caller keeps the storage of `values` alive.
   void place_dense(Index row, Index column, MatrixView values);
+  // Column j is Σ_k shares(k, j) × values(·, indices(k, j)). The caller keeps `values` alive.
+  void place_mixtures(MatrixView values, IntMatrix indices, Matrix shares);
   void place_diagonal(Index row, Index column, Index size, double value);
   void add_to(Range row_range, Range column_range, Tile out) const override;
 

@@ -27,11 +27,12 @@ def _piecewise(*pairs: tuple[Any, Any]) -> Any:
 
 def _power(base: Any, exponent: Any) -> Any:
     # NumPy multiplies only for squares; pow() on negative bases is far slower.
-    if np.ndim(exponent) == 0 and exponent in (3, 4, -2, -3):
+    if isinstance(exponent, float) and exponent in (3, 4, -2, -3):
         return functools.reduce(operator.mul, [base] * int(abs(exponent))) ** np.sign(exponent)
     return base**exponent
 
 
+_DEFERRED = (sp.Sum, sp.Product, sp.Integral)
 _OPERATIONS: dict[Any, Callable[..., Any]] = {
     sp.Add: _folded(operator.add),
     sp.Mul: _folded(operator.mul),
@@ -89,6 +90,11 @@ def _operation(node: Any) -> Callable[..., Any]:
 def _constant(node: Any) -> Any:
     if isinstance(node, sp.logic.boolalg.BooleanAtom):
         return np.bool_(bool(node))
+    return np.float64(float(node)) if node.is_Number else _named_constant(node)
+
+
+@functools.cache
+def _named_constant(node: Any) -> Any:
     value = np.complex128(complex(node))
     return value if value.imag else value.real
 
@@ -124,7 +130,7 @@ class Program:
     def _slot(self, node: Any) -> int:
         if node in self._slots:
             return self._slots[node]
-        if isinstance(node, sp.Sum | sp.Product | sp.Integral) and (done := node.doit()) != node:
+        if isinstance(node, _DEFERRED) and (done := node.doit()) != node:
             return self._slot(done)
         if (whole := recombined(node)) is not node:
             return self._slot(whole)
@@ -138,15 +144,24 @@ class Program:
             self._inputs[node] = slot
         return slot
 
-    def __call__(self, values: Mapping[Any, Any], shape: int | tuple[int, ...]) -> list[Numbers]:
+    def __call__(self, values: Mapping[Any, Any], shape: int | tuple[int, ...]) -> Numbers:
         """Each expression at the symbols' `values`, broadcast to `shape`. NaN passes through."""
         slots = list(self._initial)
         for symbol, slot in self._inputs.items():
             slots[slot] = values[symbol]
+        if self._steps:
+            self._run(slots)
+        outputs = [np.asarray(slots[slot]) for slot in self._outputs]
+        sizes = shape if isinstance(shape, tuple) else (shape,)
+        result = np.empty((len(outputs), *sizes), np.result_type(bool, *outputs))
+        for index, output in enumerate(outputs):
+            result[index] = output
+        return result
+
+    def _run(self, slots: list[Any]) -> None:
         with np.errstate(all="ignore"):
             for target, operation, arguments in self._steps:
                 slots[target] = operation(*[slots[slot] for slot in arguments])
                 for slot in arguments:
                     if self._last_use[slot] == target:
                         slots[slot] = None
-        return [np.full(shape, slots[slot]) for slot in self._outputs]

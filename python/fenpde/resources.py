@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import resource
 from pathlib import Path
@@ -30,16 +31,19 @@ def set_threads(count: int) -> None:
     core.set_thread_count(int(count))
 
 
-def total_memory() -> int:
-    """The bytes that this process may use: the machine's, its container's or its `ulimit -v`."""
+@functools.cache
+def _machine_memory() -> int:
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
             limits.append(int(path.read_text()))
-    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
-    if address_space != resource.RLIM_INFINITY:
-        limits.append(address_space)
     return min(limits)
+
+
+def total_memory() -> int:
+    """The bytes that this process may use: the machine's, its container's or its `ulimit -v`."""
+    cap = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return _machine_memory() if cap == resource.RLIM_INFINITY else min(cap, _machine_memory())
 
 
 def require_memory(needed: float, what: str, remedy: str) -> None:

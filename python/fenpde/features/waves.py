@@ -22,10 +22,13 @@ def bandwidths(degrees: Floats, precision: float) -> Floats:
     With n features of bandwidth K, the error on such functions measures (0.72 K/n)^(n - 4). Narrow
     bandwidths lose the higher degrees to rounding, so the widest that is safe is also the best.
     """
-    ratios = precision ** (1 / np.maximum(degrees - 4, 1)) / 0.72
+    return np.array([degree * _width(degree, precision) for degree in degrees.tolist()])
+
+
+def _width(degree: float, precision: float) -> float:
     # At high degrees the slowest waves become too sparse for the last digits.
-    widest = np.interp(math.log10(precision), [-14, -11], [0.56, _WIDEST])
-    return np.asarray(degrees * np.clip(ratios, _NARROWEST, widest))
+    widest = 0.56 + (_WIDEST - 0.56) * min(max(math.log10(precision) + 14, 0) / 3, 1)
+    return float(min(max(precision ** (1 / max(degree - 4, 1)) / 0.72, _NARROWEST), widest))
 
 
 def least_degree(precision: float) -> float:
@@ -35,15 +38,15 @@ def least_degree(precision: float) -> float:
 
 def wave_count(degrees: Floats, precision: float) -> int:
     """How many features give these degrees. An axis of degree zero does not count."""
-    used = degrees[degrees > 0]
+    used = [degree for degree in degrees.tolist() if degree > 0]
     d = len(used)
     if d <= 1:
         # On a line features cost little, and spare ones keep the weights, and so rounding, small.
-        return math.ceil(1.25 * used.sum()) or 1
+        return math.ceil(1.25 * sum(used)) or 1
     # Narrow waves span polynomials of a total degree; wide ones fill an ellipsoid of degrees.
-    simplex = 1.6 * float(np.prod((used + d / 2) / np.arange(1, d + 1)))
-    ellipsoid = float(np.prod(used / 2)) * math.pi ** (d / 2) / math.gamma(d / 2 + 1)
-    width = float(np.mean(bandwidths(used, precision) / used)) / _WIDEST
+    simplex = 1.6 * math.prod((degree + d / 2) / k for k, degree in enumerate(used, start=1))
+    ellipsoid = math.prod(used) * (math.pi / 4) ** (d / 2) / math.gamma(d / 2 + 1)
+    width = sum(_width(degree, precision) for degree in used) / d / _WIDEST
     return math.ceil(simplex + width * max(ellipsoid - simplex, 0))
 
 

@@ -15,7 +15,10 @@ from fenpde._native import core
 from fenpde.arrays import Floats, Integers, Numbers
 from fenpde.errors import ProblemError
 from fenpde.numeric import Program
+from fenpde.problem.nodes import Nodes
 from fenpde.problem.operators import normal
+
+_PLAIN = (sp.Add, sp.Mul, sp.exp, sp.log, sp.sin, sp.cos, sp.sinh, sp.cosh, sp.tanh)
 
 
 class Slot(NamedTuple):
@@ -37,27 +40,30 @@ class Scope:
     inputs: Mapping[Any, Any] = field(default_factory=dict)
 
 
+@functools.lru_cache(maxsize=1024)
 def _stand_in(kind: str, *numbers: int) -> Any:
     """SymPy orders terms by name, so a fixed name keeps the order of sums, and so their bits."""
     return sp.Dummy("_".join([kind, *map(str, numbers)]), real=True)
 
 
-def expand_derivatives(expression: Any) -> Any:
+def _expand_derivatives(expression: Any) -> tuple[Any, Nodes]:
     """Carries out derivatives until only those of the unknowns themselves remain."""
-    pending = [d for d in expression.atoms(sp.Derivative) if not isinstance(d.expr, AppliedUndef)]
+    nodes = Nodes(expression)
+    pending = [d for d in nodes.of(sp.Derivative) if not isinstance(d.expr, AppliedUndef)]
     if not pending:
-        return expression
+        return expression, nodes
     # SymPy differentiates Abs and sign only in real variables.
     real = {s: sp.Dummy(s.name, real=True) for d in pending for s in d.variables}
     restore = {dummy: s for s, dummy in real.items()}
-    return expression.xreplace({d: d.xreplace(real).doit().xreplace(restore) for d in pending})
+    done = expression.xreplace({d: d.xreplace(real).doit().xreplace(restore) for d in pending})
+    return done, Nodes(done)
 
 
 class Formula:
     def __init__(self, expression: Any, scope: Scope) -> None:
         self.scope = scope
-        expression = expand_derivatives(expression)
-        for term in expression.atoms(sp.Integral, sp.Subs, sp.Limit):
+        expression, nodes = _expand_derivatives(expression)
+        for term in nodes.of(sp.Integral, sp.Subs, sp.Limit):
             if term.has(AppliedUndef):
                 raise ProblemError(
                     f"{term} is not local, and only derivatives at a point are supported; "
@@ -65,13 +71,13 @@ class Formula:
                 )
         self._normals = {
             n: _stand_in("normal", scope.coordinates.index(n.args[0]))
-            for n in expression.atoms(normal)
+            for n in nodes.of(normal)
             if n.args[0] in scope.coordinates
         }
         # dn differentiates in every symbol; those that are not coordinates have no normal.
-        replacements = dict.fromkeys(expression.atoms(normal), sp.S.Zero) | self._normals
+        replacements = dict.fromkeys(nodes.of(normal), sp.S.Zero) | self._normals
         jets: dict[tuple[int, tuple[int, ...]], Any] = {}
-        for term in expression.atoms(sp.Derivative, AppliedUndef, sp.Symbol):
+        for term in nodes.of(sp.Derivative, AppliedUndef, sp.Symbol):
             if (base := term.expr if term.is_Derivative else term) in scope.components:
                 order = self._order(term)
                 parts = [
@@ -82,7 +88,8 @@ class Formula:
             elif term.is_Derivative:
                 raise ProblemError(f"{term} cannot be evaluated; write the derivative out")
         self.expression = expression.xreplace(replacements | dict(scope.inputs))
-        present = self.expression.free_symbols
+        self.nodes = Nodes(self.expression)
+        present = self.symbols = self.expression.free_symbols
         self._check(present - {*jets.values(), *self._normals.values()})
         keys = sorted(key for key, symbol in jets.items() if symbol in present)
         self.keys = keys  # the component and the order of each jet
@@ -93,6 +100,7 @@ class Formula:
         )
         self.needs_normals = not present.isdisjoint(self._normals.values())
         self._inputs = present & {*scope.inputs.values()}
+        self._coordinates = [(axis, c) for axis, c in enumerate(scope.coordinates) if c in present]
         self._value = Program([self.expression])
 
     def _order(self, term: Any) -> tuple[int, ...]:
@@ -108,7 +116,7 @@ class Formula:
         return order
 
     def _check(self, symbols: set[Any]) -> None:
-        for foreign in self.expression.atoms(AppliedUndef):
+        for foreign in self.nodes.of(AppliedUndef):
             raise ProblemError(f"{foreign} is not one of the unknowns")
         for symbol in sorted(
             symbols - {*self.scope.coordinates, *self.scope.inputs.values()}, key=str
@@ -126,16 +134,12 @@ class Formula:
     @functools.cached_property
     def derivatives(self) -> list[Any]:
         """The expression's derivative in each jet."""
-        summands = [(term, term.free_symbols) for term in sp.Add.make_args(self.expression)]
-        return [
-            sp.Add(*[_derivative(term, jet) for term, symbols in summands if jet in symbols])
-            for jet in self.jets
-        ]
+        slopes = _gradient(self.expression, {*self.jets})
+        return [slopes.get(jet, sp.S.Zero) for jet in self.jets]
 
     @functools.cached_property
     def linear(self) -> bool:
-        switches = self.expression.atoms(sp.core.relational.Relational)
-        return all(e.free_symbols.isdisjoint(self.jets) for e in (*self.derivatives, *switches))
+        return not Nodes(*self.derivatives, *self.nodes.of(sp.Rel)).include(*self.jets)
 
     @functools.cached_property
     def _slopes(self) -> Program:
@@ -143,15 +147,18 @@ class Formula:
 
     @functools.cached_property
     def _slopes_use_inputs(self) -> bool:
-        return any(slope.has(*self._inputs) for slope in self.derivatives)
+        return bool(self._inputs) and Nodes(*self.derivatives).include(*self._inputs)
 
     def bind(
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]
     ) -> dict[Any, Any]:
         """The value of each symbol in the expression."""
-        values = dict(zip(self.scope.coordinates, points.T, strict=True))
-        values.update((symbol, inputs[symbol]) for symbol in self._inputs if inputs)
-        values.update(zip(self.jets, jets, strict=True))
+        # By index, since iterating over an array ends with a slow exception.
+        values = {symbol: points[:, axis] for axis, symbol in self._coordinates}
+        for index, symbol in enumerate(self.jets):
+            values[symbol] = jets[index]
+        for symbol in self._inputs if inputs else ():
+            values[symbol] = inputs[symbol]
         if normals is not None:
             for component, symbol in self._normals.items():
                 values[symbol] = normals[:, self.scope.coordinates.index(component.args[0])]
@@ -161,21 +168,34 @@ class Formula:
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]
     ) -> Numbers:
         """The expression, given `jets` of shape (jets, ..., points)."""
-        return self._value(self.bind(points, normals, jets, inputs), jets.shape[1:])[0]
+        return np.asarray(self._value(self.bind(points, normals, jets, inputs), jets.shape[1:])[0])
 
     def slopes(
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]
     ) -> Numbers:
         """The expression's derivative in each jet, in the shape of `jets`."""
         names = self.bind(points, normals, jets, inputs if self._slopes_use_inputs else {})
-        return np.array(self._slopes(names, jets.shape[1:]))
+        return self._slopes(names, jets.shape[1:])
 
 
-def _derivative(term: Any, jet: Any) -> Any:
-    # Most terms are a coefficient times a jet, and SymPy's diff is slow to see that.
-    others = list(sp.Mul.make_args(term))
-    if jet in others:
-        others.remove(jet)
-        if not any(other.has_free(jet) for other in others):
-            return sp.Mul(*others)
-    return term.diff(jet)
+def _gradient(node: Any, jets: set[Any]) -> dict[Any, Any]:
+    """The derivative in each jet that occurs. SymPy's diff costs far more on the common cases."""
+    if not node.args:
+        return {node: sp.S.One} if node in jets else {}
+    if not (isinstance(node, _PLAIN) or (node.is_Pow and node.exp.is_Number)):
+        return {jet: node.diff(jet) for jet in jets.intersection(Nodes(node).of(sp.Dummy))}
+    terms: dict[Any, list[Any]] = {}
+    for index, argument in enumerate(node.args):
+        for jet, inner in _gradient(argument, jets).items():
+            terms.setdefault(jet, []).append((index, inner))
+    if isinstance(node, sp.Add):
+        return {jet: sp.Add(*[inner for _, inner in own]) for jet, own in terms.items()}
+    if isinstance(node, sp.Mul):
+        return {
+            jet: sp.Add(*[sp.Mul(*node.args[:i], inner, *node.args[i + 1 :]) for i, inner in own])
+            for jet, own in terms.items()
+        }
+    if not terms:
+        return {}
+    outer = node.exp * node.base ** (node.exp - 1) if node.is_Pow else node.fdiff()
+    return {jet: outer * inner for jet, ((_, inner),) in terms.items()}

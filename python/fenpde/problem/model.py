@@ -18,6 +18,7 @@ from fenpde.geometry import Solid
 from fenpde.numeric import Program
 from fenpde.problem.callables import Called
 from fenpde.problem.formula import Formula, Scope
+from fenpde.problem.nodes import Nodes
 from fenpde.problem.operators import normal
 from fenpde.problem.placed import Placed
 from fenpde.problem.statement import Part, Problem, describe, residual_of
@@ -45,14 +46,16 @@ class Statement:
     place: Placed
     part: Part
     equation: Any
+    residual: Any
 
     @functools.cached_property
     def label(self) -> str:
-        return repr(Part(self.part.region, (self.equation,), self.part.values))
+        return repr(self.alone)
 
-    @functools.cached_property
-    def residual(self) -> Any:
-        return residual_of(self.equation)
+    @property
+    def alone(self) -> Part:
+        """The part, without its other equations."""
+        return Part(self.part.region, (self.equation,), self.part.values)
 
     @property
     def is_interior(self) -> bool:
@@ -79,9 +82,10 @@ class Model:
         given = {name: sp.Dummy(f"input_{index}") for index, name in enumerate(inputs)}
         self.typical_inputs = {d: (typical or {}).get(name, 0.37) for name, d in given.items()}
         self.parameters = tuple(parameters)
-        self.functions = _unknown_functions(stated, given)
+        nodes = [Nodes(equation) for _, equation in stated]
+        self.functions = _unknown_functions(stated, nodes, given)
         self.coordinates = _coordinates(problem, self.functions)
-        self.is_complex = force_complex or any(_is_complex(*pair) for pair in stated)
+        self.is_complex = force_complex or any(map(_is_complex, (p for p, _ in stated), nodes))
         components: dict[Any, tuple[int, ...]] = {}
         self.size = 0
         for unknown in (*self.functions, *self.parameters):
@@ -99,29 +103,29 @@ class Model:
         self.upper = np.max([layout.domain.upper for layout in self.layouts], axis=0)
 
     def _compile(self, part: Part, place: Placed, equation: Any) -> Statement:
-        expression = residual_of(equation)
+        expression = residual = residual_of(equation)
         solid = part.region.solid
         if solid is not None and solid.time in self.coordinates:
             axis = self.coordinates.index(solid.time)
             if place.lower[axis] < place.upper[axis]:
                 expression = expression.xreplace({normal(solid.time): sp.S.Zero})
         try:
-            if expression.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            if Nodes(expression).include(sp.nan, sp.zoo, sp.oo, -sp.oo):
                 raise ProblemError("it contains NaN or infinity; check its constants")
             formula = Formula(expression, self.scope)
             if not formula.slots:
                 raise ProblemError("it contains no unknown; write one as Function('u')(x)")
             if formula.needs_normals and (solid is None or isinstance(part.region, Solid)):
                 raise ProblemError("only a boundary has a normal; use a derivative here instead")
-            lacking = (expression.free_symbols & {*self.coordinates}) - {*part.region.coordinates}
-            if lacking:
+            absent = {*self.coordinates} - {*part.region.coordinates}
+            if lacking := absent and absent & expression.free_symbols:
                 raise ProblemError(
                     f"the region does not say where {min(map(str, lacking))} is; "
                     "add that coordinate, or multiply the region by a Time"
                 )
         except ProblemError as error:
             raise ProblemError(f"in {describe(equation)} on {part.region!r}: {error}") from None
-        return Statement(formula, place, part, equation)
+        return Statement(formula, place, part, equation, residual)
 
     def _layouts(self) -> list[Layout]:
         groups: dict[tuple[Solid, tuple[int, ...]], list[int]] = {}
@@ -160,10 +164,12 @@ class Model:
         return next(str(u) for u, own in self.scope.components.items() if component in own)
 
 
-def _unknown_functions(stated: list[tuple[Part, Any]], given: Mapping[Any, Any]) -> tuple[Any, ...]:
+def _unknown_functions(
+    stated: list[tuple[Part, Any]], nodes: list[Nodes], given: Mapping[Any, Any]
+) -> tuple[Any, ...]:
     found: dict[Any, Any] = {}
-    for part, equation in stated:
-        for u in sorted(equation.atoms(AppliedUndef) - set(given), key=lambda u: u.name):
+    for (part, equation), own in zip(stated, nodes, strict=True):
+        for u in sorted({*own.of(AppliedUndef)} - set(given), key=lambda u: u.name):
             plain = all(a.is_Symbol for a in u.args) and len(set(u.args)) == len(u.args)
             if not plain or found.setdefault(u.name, u) != u:
                 raise ProblemError(
@@ -189,22 +195,20 @@ def _coordinates(problem: Problem, functions: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(widest.args)
 
 
-def _is_complex(part: Part, equation: Any) -> bool:
-    if equation.has(sp.I, sp.hankel1, sp.hankel2) or (
-        part.values is not None and np.iscomplexobj(part.values)
-    ):
+def _is_complex(part: Part, nodes: Nodes) -> bool:
+    if nodes.include(sp.I) or nodes.of(sp.hankel1, sp.hankel2) or np.iscomplexobj(part.values):
         return True
     region = part.region
     calls = [
         call
-        for call in equation.atoms(Called)
+        for call in nodes.of(Called)
         if call.free_symbols <= {*region.coordinates} and not call.has(AppliedUndef, normal)
     ]
     if not calls:
         return False
     points = Placed(region, region.coordinates).even_sample(16).points
     values = Program(calls)(dict(zip(region.coordinates, points.T, strict=True)), len(points))
-    return any(np.iscomplexobj(value) for value in values)
+    return bool(np.iscomplexobj(values))
 
 
 def _union(solids: list[Solid]) -> Solid:

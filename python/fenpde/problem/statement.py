@@ -41,21 +41,24 @@ def residual_of(equation: Any) -> Any:
     return equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation
 
 
-def _scalar_equations(equation: Any, name: str) -> Iterator[Any]:
+def _scalar_equations(equation: Any, number: int, region: Region) -> Iterator[Any]:
     if isinstance(equation, bool | np.bool_ | sp.logic.boolalg.BooleanAtom):
         raise ProblemError(
-            f"{name} is just {equation}. Either it was written with == instead of Eq(lhs, rhs), "
-            "or SymPy has already decided it, because the unknown cancels or is missing"
+            f"equation {number} on {region!r} is just {equation}. Either it was written with == "
+            "instead of Eq(lhs, rhs), or SymPy has already decided it, because the unknown "
+            "cancels or is missing"
         )
     if isinstance(equation, sp.Eq) and isinstance(equation.lhs, sp.MatrixBase):
         equation = list(map(sp.Eq, equation.lhs, equation.rhs))
     if isinstance(equation, list | tuple | sp.MatrixBase):
         for entry in equation:
-            yield from _scalar_equations(entry, name)
+            yield from _scalar_equations(entry, number, region)
     elif isinstance(equation, sp.Eq | sp.Expr):
         yield equation
     else:
-        raise ProblemError(f"{name} must be a SymPy Eq(lhs, rhs), not {equation!r}")
+        raise ProblemError(
+            f"equation {number} on {region!r} must be a SymPy Eq(lhs, rhs), not {equation!r}"
+        )
 
 
 def on(region: Region, *equations: Any) -> Part:
@@ -65,7 +68,7 @@ def on(region: Region, *equations: Any) -> Part:
     scalars = tuple(
         scalar
         for number, equation in enumerate(equations, start=1)
-        for scalar in _scalar_equations(equation, f"equation {number} on {region!r}")
+        for scalar in _scalar_equations(equation, number, region)
     )
     if not scalars:
         raise ProblemError(f"no equation is given on {region!r}; write on(region, Eq(lhs, rhs))")

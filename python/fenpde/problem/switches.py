@@ -12,15 +12,16 @@ from sympy.core.relational import Relational
 from fenpde.arrays import Floats
 from fenpde.geometry import Cell, Region, Sample
 from fenpde.numeric import Program, recombined
+from fenpde.problem.nodes import Nodes
 from fenpde.problem.placed import Placed
 
 _SCAN = 4097
 _MOST_BREAKS = 2000
 
 
-def switches(expression: Any) -> Iterator[Any]:
-    """Expressions that take few values, and change where `expression` is not smooth."""
-    for node in sp.ordered(expression.atoms(Relational, sp.Function, sp.Max, sp.Min)):
+def switches(nodes: Nodes) -> Iterator[Any]:
+    """Expressions that take few values, and change where the nodes' expression is not smooth."""
+    for node in nodes.of(Relational, sp.Function, sp.Max, sp.Min):
         if isinstance(node, Relational):
             yield node
         elif isinstance(node, sp.Heaviside | sp.Abs | sp.sign):
@@ -78,18 +79,14 @@ def graded_about_dip(coefficient: Any, symbol: Any, start: float, stop: float) -
     return [*(centre - reaches[is_beside]), *(centre + reaches[is_beside])]
 
 
-def steep_arguments(expression: Any) -> Iterator[tuple[Any, bool]]:
+def steep_arguments(nodes: Nodes) -> Iterator[tuple[Any, bool]]:
     """Arguments near whose smallest magnitude the expression may have a narrow feature.
 
     The flag says whether smallness is relative, as for a denominator, or absolute, as for exp.
     """
-    products = map(recombined, expression.atoms(sp.Mul))
-    factors = {
-        factor for product in products for factor in product.args if isinstance(factor, sp.exp)
-    }
-    for node in sorted(
-        expression.atoms(sp.Function, sp.Pow, Relational) | factors, key=sp.default_sort_key
-    ):
+    products = map(recombined, nodes.of(sp.Mul))
+    factors = [factor for product in products for factor in product.args if factor.func is sp.exp]
+    for node in dict.fromkeys(nodes.of(sp.Function, sp.Pow, Relational) + factors):
         if isinstance(node, sp.exp | sp.tanh | sp.cosh | sp.sech | sp.erf | sp.erfc | sp.atan):
             yield node.args[0], False
         elif (

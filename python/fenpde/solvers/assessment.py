@@ -9,6 +9,8 @@ stability constant in the same pass.
 from __future__ import annotations
 
 import functools
+import itertools
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -25,8 +27,8 @@ from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Expansion
 
 SAMPLES = 4
-# The probes: the error, unit noise, and in a later window the error with what it inherits.
-_OWN, _UNIT, _TOTAL = (slice(k * SAMPLES, (k + 1) * SAMPLES) for k in range(3))
+# The probes: the error, in a later window the error with what it inherits, and unit noise.
+_OWN, _TOTAL, _UNIT = slice(SAMPLES), slice(-2 * SAMPLES, -SAMPLES), slice(-SAMPLES, None)
 # On generated problems the two parts together were at least 0.55 of the true error. The estimate
 # that must be within the tolerance is MARGIN times the one that a solution reports.
 MARGIN = 1.6
@@ -63,10 +65,9 @@ class Assessment:
         relative = (sizes / (self.magnitudes[:, None] + 1e-300)).max(axis=0)
         self.amplitudes = np.where(relative > 0, relative, 1.0)[:, None] * task.leniency
         self.residuals = [self.measure(batch) for batch in fresh.batches]
-        self._continues = any(isinstance(batch.equation, Carry) for batch in fresh.batches)
-        self.probes = solved.linearised.elimination.respond_to_noise(self._noise(rng), _UNIT, rng)
+        self.probes = solved.linearised.elimination.respond_to_noise(self._noise(rng), SAMPLES, rng)
         self._probed = peaks(model, fresh.observe(self.probes))
-        self._spread = _SPREAD_SAFETY * np.sqrt(np.mean(self._probed[:, _OWN] ** 2, axis=1))
+        self._spread = self._size_of(_OWN)
         self._choose_scales(np.maximum(self.magnitudes, floor), tol)
         self.by_zone: dict[Zone, float] = {}
         self.by_equation: dict[Stated, float] = {}
@@ -88,7 +89,15 @@ class Assessment:
             values = np.where(
                 np.isfinite(values), values, 1 / rows.weights(self.magnitudes + 1e-300)
             )
-        return Residual(batch, rows, np.abs(values / self.amplitudes).max(axis=0))
+        return Residual(batch, rows, self._largest(values))
+
+    def _largest(self, values: Floats) -> Floats:
+        scaled = np.abs(values / self.amplitudes)
+        return np.asarray(scaled[0] if len(scaled) == 1 else scaled.max(axis=0))
+
+    def _size_of(self, probes: slice) -> Floats:
+        squares = (self._probed[:, probes] ** 2).sum(axis=1)
+        return np.asarray(_SPREAD_SAFETY * np.sqrt(squares / SAMPLES))
 
     def judge_by_residual(self, gain: float) -> None:
         """Estimates the distance to the nearest exact solution of the equations, whichever."""
@@ -104,25 +113,31 @@ class Assessment:
         levels: dict[Hashable, float] = {}
         for residual in self.residuals:
             if not residual.batch.equation.is_data:
-                bounds = residual.batch.sites.bounds
+                sites = residual.batch.sites
                 squares = (residual.raw * residual.rows.weights(linearised.scales)) ** 2
-                means = np.add.reduceat(squares, bounds[:-1]) / np.diff(bounds)
-                levels.update(zip(_run_names(residual.batch), np.sqrt(means), strict=True))
+                means = np.add.reduceat(squares, sites.bounds[:-1]) / sites.lengths
+                levels.update(zip(_run_names(residual.batch), means.tolist(), strict=True))
         # Even a residual of exactly zero hides the rounding of the data.
         rounding = 1e-16 * (self.magnitudes / linearised.scales).max()
-        sides = []
-        for rows, weights in zip(linearised.rows, linearised.weights, strict=True):
-            equation, sites = rows.batch
-            level = [levels.get(name, 0.0) + rounding for name in _run_names(rows.batch)]
-            sizes = np.repeat(level, np.diff(sites.bounds)) * (not equation.is_data)
-            noise = np.tile(
-                sizes * rng.standard_normal((SAMPLES, len(sites))), (2 + self._continues, 1)
-            )
+        batches = [rows.batch for rows in linearised.rows]
+        sizes = [
+            (levels.get(name, 0.0) ** 0.5 + rounding) * (not batch.equation.is_data)
+            for batch in batches
+            for name in _run_names(batch)
+        ]
+        noise = np.array(sizes).repeat(np.concatenate([batch.sites.lengths for batch in batches]))
+        noise = noise * rng.standard_normal((SAMPLES, len(noise)))
+        if any(isinstance(batch.equation, Carry) for batch in batches):
+            noise = np.concatenate([noise, noise])
+        bounds = itertools.accumulate((len(batch.sites) for batch in batches), initial=0)
+        sides = [noise[:, begin:end] for begin, end in itertools.pairwise(bounds)]
+        for (equation, sites), weights, side in zip(
+            batches, linearised.weights, sides, strict=True
+        ):
             if isinstance(equation, Carry):
-                noise[_TOTAL] += sites.jets(equation.errors, equation.slots)[0] * weights
+                side[SAMPLES:] += sites.jets(equation.errors, equation.slots)[0] * weights
                 doubt = equation.doubt / linearised.scales[equation.component]
-                noise[_TOTAL] += doubt * rng.standard_normal((SAMPLES, len(sites)))
-            sides.append(noise)
+                side[SAMPLES:] += doubt * rng.standard_normal((SAMPLES, len(sites)))
         return sides
 
     def _choose_scales(self, sizes: Floats, tol: float) -> None:
@@ -135,26 +150,23 @@ class Assessment:
         self.references = np.where(trusted, sizes, np.maximum(sizes, hidden))
 
     def weighted(self, residual: Residual) -> Floats:
-        return (
-            residual.raw
-            * residual.rows.weights(self.scales)
-            * (not residual.batch.equation.is_data)
-        )
+        if residual.batch.equation.is_data:
+            return np.zeros(len(residual.raw))
+        return residual.raw * residual.rows.weights(self.scales)
 
     def _record(self, residual: Residual) -> None:
         equation, sites = residual.batch
         relative = self.weighted(residual)
         self.relative.append(relative)
-        largest = np.maximum.reduceat(relative, sites.bounds[:-1])
-        self.local = max(self.local, float(largest.max()))
+        largest = np.maximum.reduceat(relative, sites.bounds[:-1]).tolist()
+        self.local = max(self.local, *largest)
         if isinstance(equation, Stated) and not equation.is_data:
-            known = self.by_equation.get(equation, 0.0)
-            self.by_equation[equation] = max(known, float(largest.max()))
+            self.by_equation[equation] = max(self.by_equation.get(equation, 0.0), *largest)
         # A jump is the fault of one side only, and that side's own residual shows which.
         share = 0.3 if isinstance(equation, Join) else 1.0
         for zones in sites.zones.values():
-            for zone, value in zip(zones, (share * largest).tolist(), strict=True):
-                self.by_zone[zone] = max(self.by_zone.get(zone, 0.0), value)
+            for zone, value in zip(zones, largest, strict=True):
+                self.by_zone[zone] = max(self.by_zone.get(zone, 0.0), share * value)
 
     @functools.cached_property
     def _fitted(self) -> dict[Zone, float]:
@@ -162,9 +174,7 @@ class Assessment:
         for rows in self.solved.linearised.rows:
             sites = rows.batch.sites
             values = self.task.residual(rows.batch, rows.batch.jets(self.solved.expansion))
-            relative = self.weighted(
-                Residual(rows.batch, rows, np.abs(values / self.amplitudes).max(axis=0))
-            )
+            relative = self.weighted(Residual(rows.batch, rows, self._largest(values)))
             largest = np.maximum.reduceat(relative, sites.bounds[:-1]).tolist()
             for zones in sites.zones.values():
                 result.update(
@@ -186,20 +196,20 @@ class Assessment:
     @property
     def estimate(self) -> float:
         """The estimated maximum error, relative to each unknown's size."""
-        return float(np.nan_to_num((self.errors / self.references).max(), nan=np.inf))
+        largest = float((self.errors / self.references).max())
+        return math.inf if math.isnan(largest) else largest
 
     @property
     def error_samples(self) -> Expansion:
         """Random functions like the error, including what earlier time windows left."""
-        return self.probes.select(_TOTAL if self._continues else _OWN)
+        return self.probes.select(_TOTAL)
 
     @property
     def inherited(self) -> Floats:
         """The size of `error_samples` in each component."""
-        columns = self._probed[:, _TOTAL if self._continues else _OWN]
-        return np.asarray(_SPREAD_SAFETY * np.sqrt(np.mean(columns**2, axis=1)))
+        return self._size_of(_TOTAL)
 
-    @property
+    @functools.cached_property
     def stability(self) -> float:
         """How much the problem amplifies a residual. It is huge if the solution is not unique."""
         amplified = self._probed[:, _UNIT] / self.solved.linearised.scales[:, None]
@@ -207,7 +217,7 @@ class Assessment:
 
     @property
     def most_amplified(self) -> Expansion:
-        column = SAMPLES + int(np.argmax(self._probed[:, _UNIT].max(axis=0)))
+        column = self.probes.width - SAMPLES + int(np.argmax(self._probed[:, _UNIT].max(axis=0)))
         return self.probes.select(slice(column, column + 1))
 
     def distance_to(self, observed: Sequence[Floats]) -> float:

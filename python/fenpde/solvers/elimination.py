@@ -16,7 +16,6 @@ import numpy as np
 
 from fenpde._native import core
 from fenpde.arrays import Floats, Integers
-from fenpde.solvers.lstsq import dense
 from fenpde.solvers.rows import Rows
 from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Expansion, Space
@@ -94,7 +93,8 @@ class Front:
 
     def own_sides(self, sides: Sequence[Floats]) -> list[Floats]:
         """The right sides of the front's own rows, given each batch's as (functions, points)."""
-        return [sides[s.batch][:, s.begin : s.end].T * (s.sign <= 0) for s in self.strips]
+        parts = [(sides[s.batch][:, s.begin : s.end].T, s.sign) for s in self.strips]
+        return [np.zeros(part.shape) if sign > 0 else part for part, sign in parts]
 
 
 def _strips(space: Space, rows: Sequence[Rows], weights: Sequence[Floats]) -> Iterator[Strip]:
@@ -102,7 +102,7 @@ def _strips(space: Space, rows: Sequence[Rows], weights: Sequence[Floats]) -> It
         equation, sites = block.batch
         slots = []
         for slot, slopes in block.by_slot(block.slopes * weight):
-            used = slopes.any(axis=1)
+            used = slopes.any(axis=1) if len(block.slopes) > 2 else slice(None)
             place, points = space.homes[slot.component][1], sites.seen_from(slot.side)
             slots.append(
                 (sites.zones[sites.key(slot)], place, points, slopes[used].T, slot.orders[used])
@@ -114,7 +114,7 @@ def _strips(space: Space, rows: Sequence[Rows], weights: Sequence[Floats]) -> It
             ]
             touched = list(dict.fromkeys(term.zone for term in terms))
             name = (equation, end - begin, sites.points[begin].tobytes(), *touched)
-            local = [zone for zone in touched if zone.degrees.all()]
+            local = [zone for zone in touched if zone.is_full]
             if len(local) != 2 or equation.is_interior or end - begin > local[1].offsets[-1]:
                 yield Strip(index, begin, end, terms, name)
                 continue
@@ -131,7 +131,7 @@ class Elimination:
         self._widths: dict[Group, int] = {}
         self._uses: Counter[Group] = Counter()
         for strip in _strips(space, rows, weights):
-            home = max((term.zone for term in strip.terms), key=lambda zone: zone.degrees.all())
+            home = max((term.zone for term in strip.terms), key=lambda zone: zone.is_full)
             self._at_home.setdefault(home, []).append(strip)
             self._uses.update(strip.groups)
             self._widths.update((term.zone, term.zone.offsets[-1]) for term in strip.terms)
@@ -140,6 +140,9 @@ class Elimination:
         roots = [front for tree in space.trees if (front := self._descend(tree))]
         if len(roots) > 1:
             self._add_front([], roots)
+        self._levels: list[list[Front]] = [[] for _ in range(self.fronts[-1].level + 1)]
+        for front in self.fronts:
+            self._levels[front.level].append(front)
 
     def _descend(self, tree: Tree) -> Front | None:
         if isinstance(tree, Patch):
@@ -174,10 +177,7 @@ class Elimination:
         names = {front: (front.name, front.pivots) for front in self.fronts}
         for stale in known.keys() - names.values():
             del known[stale]
-        levels: dict[int, list[Front]] = {}
-        for front in self.fronts:
-            levels.setdefault(front.level, []).append(front)
-        for _, fronts in sorted(levels.items()):
+        for fronts in self._levels:
             new = [front for front in fronts if names[front] not in known]
             factors = core.factor_fronts([(front.matrix(), front.pivots) for front in new], ridge)
             known.update(zip((names[front] for front in new), factors, strict=True))
@@ -186,10 +186,12 @@ class Elimination:
 
     def _project(self, sides: Sequence[Floats]) -> dict[Front, Floats]:
         projected: dict[Front, Floats] = {}
-        for front in self.fronts:
-            handed_up = [projected[child][child.pivots :] for child in front.children]
-            stacked = np.concatenate(front.own_sides(sides) + handed_up)
-            projected[front] = front.factor.project(dense(stacked))
+        for fronts in self._levels:
+            jobs = []
+            for front in fronts:
+                handed_up = [projected[child][child.pivots :] for child in front.children]
+                jobs.append((front.factor, np.concatenate(front.own_sides(sides) + handed_up)))
+            projected.update(zip(fronts, core.project_fronts(jobs), strict=True))
         return projected
 
     def solve(self, sides: Sequence[Floats]) -> Expansion:
@@ -202,21 +204,23 @@ class Elimination:
         return self._project(sides)
 
     def respond_to_noise(
-        self, sides: Sequence[Floats], white: slice, rng: np.random.Generator
+        self, sides: Sequence[Floats], white: int, rng: np.random.Generator
     ) -> Expansion:
-        """As `solve` for random right sides, but the functions `white` are R⁻¹ of unit noise.
+        """As `solve` for random right sides, and then `white` more functions: R⁻¹ of unit noise.
 
         No right side excites a direction that the rows miss altogether, and those do.
         """
         projected = self._project_noise(sides, rng)
         for front, values in projected.items():
-            values[: front.pivots, white] = rng.standard_normal(values[: front.pivots, white].shape)
+            noise = rng.standard_normal((front.pivots, white))
+            projected[front] = np.concatenate([values[: front.pivots], noise], axis=1)
         return self._substitute(projected)
 
     def _substitute(self, projected: dict[Front, Floats]) -> Expansion:
         values: dict[Group, Floats] = {}
-        for front in reversed(self.fronts):
-            stacked = [projected[front][: front.pivots], *(values[group] for group in front.open)]
-            pivots = front.factor.solve(np.concatenate(stacked))
-            values.update((g, pivots[at]) for g, at in front.columns.items() if g not in front.open)
+        for fronts in reversed(self._levels):
+            stacks = [[projected[f][: f.pivots], *[values[g] for g in f.open]] for f in fronts]
+            jobs = [(f.factor, np.concatenate(own)) for f, own in zip(fronts, stacks, strict=True)]
+            for front, pivots in zip(fronts, core.solve_fronts(jobs), strict=True):
+                values |= {g: pivots[at] for g, at in front.columns.items() if g not in front.open}
         return Expansion(self.space, {g: w for g, w in values.items() if isinstance(g, Patch)})

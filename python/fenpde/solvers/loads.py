@@ -88,9 +88,7 @@ class PointLoad(Equation):
 
 def find_loads(model: Model) -> Iterator[PlaneLoad | PointLoad]:
     for statement in model.statements:
-        deltas = {
-            d: sp.Dummy() for d in sp.ordered(statement.formula.expression.atoms(sp.DiracDelta))
-        }
+        deltas = {d: sp.Dummy() for d in statement.formula.nodes.of(sp.DiracDelta)}
         if not deltas:
             continue
         try:

@@ -48,8 +48,10 @@ class Lookout:
         self._system, self._model, self._rng = system, system.model, rng
         statements = [s for s in self._model.statements if s.place.region.dimension]
         inputs = self._model.scope.inputs.values()
-        self._opaque = {s for s in statements if s.formula.expression.has(Called, *inputs)}
-        self._steep = {s: dict(steep_arguments(s.formula.expression)) for s in statements}
+        self._opaque = {
+            s for s in statements if s.formula.nodes.of(Called) or s.formula.nodes.include(*inputs)
+        }
+        self._steep = {s: dict(steep_arguments(s.formula.nodes)) for s in statements}
         self._watched = {s: self._narrow_features(s, None, None) for s in statements}
 
     def _even(self, statement: Statement, count: int, window: Window | None) -> Sample:
@@ -118,7 +120,7 @@ class Lookout:
 
     def _dense_count(self, current: Assessment, statement: Statement, window: Window | None) -> int:
         count = float(_DENSE[min(statement.place.region.dimension, 3)])
-        if self._model.scope.inputs and not statement.formula.expression.has(Called):
+        if self._model.scope.inputs and not statement.formula.nodes.of(Called):
             count /= 8 if current.task.functions == 1 else 40  # an operator's calls must be quick
         if window:
             count *= (window.stop - window.start) / (self._model.upper - self._model.lower)[
@@ -133,8 +135,9 @@ class Lookout:
             if statement not in self._watched:
                 continue
             known = self._watched[statement]
-            self._include(current, equation, known.subset(_within(known.points, window)))
-            if thorough and not equation.linear:
+            if len(known.points):
+                self._include(current, equation, known.subset(_within(known.points, window)))
+            if thorough and not equation.linear and self._steep[statement]:
                 found = self._state_features(current, statement, window)
                 self._include(current, equation, found.subset(_within(found.points, window)))
             if thorough and statement in self._opaque:

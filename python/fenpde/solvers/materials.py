@@ -11,6 +11,7 @@ from fenpde.errors import ProblemError
 from fenpde.geometry import interface
 from fenpde.numeric import Program
 from fenpde.problem.model import Model, Statement
+from fenpde.problem.nodes import Nodes
 from fenpde.problem.placed import Placed, describe_point
 from fenpde.problem.switches import switches
 from fenpde.solvers.loads import INTERFACE_ADVICE
@@ -67,7 +68,7 @@ def _straddling(model: Model, statement: Statement, switch: object) -> tuple[Flo
 def require_continuous_coefficients(model: Model) -> None:
     for statement in model.interior:
         spatial = {*model.coordinates} - {statement.place.solid.time}
-        for switch in {s for slope in statement.formula.derivatives for s in switches(slope)}:
+        for switch in switches(Nodes(*statement.formula.derivatives)):
             if switch.free_symbols <= {*model.coordinates} and switch.free_symbols & spatial:
                 one, other = _straddling(model, statement, switch)
                 _refuse_jump(model, (statement, one), (statement, other))

@@ -16,6 +16,7 @@ from fenpde.numeric import Program
 from fenpde.problem.callables import call_on_arrays
 from fenpde.problem.formula import Formula, Scope
 from fenpde.problem.model import Model
+from fenpde.problem.nodes import Nodes
 from fenpde.problem.operators import as_expression
 from fenpde.problem.statement import Problem
 from fenpde.solution import Solution
@@ -123,19 +124,19 @@ class Operator:
                     as_expression(given, f"the input {name}, unless it is a callable,"),
                     Scope(name.args, {}),
                 )
-                if formula.expression.has(sp.DiracDelta):
+                if formula.nodes.of(sp.DiracDelta):
                     raise ProblemError(
                         f"the input {name} cannot hold a DiracDelta; put that in the problem"
                     )
-                self._note_breaks(formula.expression)
+                self._note_breaks(formula.nodes)
                 given = Program([formula.expression])
             compiled[name] = given
         return compiled
 
-    def _note_breaks(self, expression: Any) -> None:
+    def _note_breaks(self, nodes: Nodes) -> None:
         """Starts afresh, with patches that break there, if an input jumps at a new place."""
         with self._lock:
-            if self._search.survey.add_breaks(expression):
+            if self._search.survey.add_breaks(nodes):
                 self._space = self._search.planner.first_space(None)
 
     @overload

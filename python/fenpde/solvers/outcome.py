@@ -10,6 +10,7 @@ from typing import cast
 from fenpde.arrays import Floats
 from fenpde.problem.formula import Scope
 from fenpde.solution import Report, Solution
+from fenpde.solution.report import Residuals
 from fenpde.solvers.assessment import MARGIN, Assessment
 from fenpde.solvers.equations import Stated
 from fenpde.solvers.linearised import Solved
@@ -43,9 +44,7 @@ class Outcome:
     def solutions(self, task: Task, solves: int) -> list[Solution]:
         """One for each of the expansion's functions."""
         model = task.system.model
-        residuals: dict[str, float] = {}
-        for equation, value in self.residuals.items():
-            residuals[equation.label] = max(residuals.get(equation.label, 0.0), value)
+        residuals = Residuals({e.statement.alone: value for e, value in self.residuals.items()})
         expansion = bare(self.expansion)
         report = Report(
             residuals,

@@ -46,7 +46,12 @@ class Planner:
         if dimension > 4:
             return np.inf
         lone, joined, windowed = (1800, 850, 600) if dimension == 2 else (6000, 3500, 3000)
-        return float((windowed if marching else lone if alone else joined) * components**0.5)
+        most = (windowed if marching else lone if alone else joined) * components**0.5
+        return float(most * self.leverage(alone))
+
+    def leverage(self, alone: bool) -> float:
+        """How many times as many columns mirrors allow, for the same cost."""
+        return self.survey.mirrors.images ** (2 / 3) if alone and self.survey.mirrors else 1.0
 
     def modest_degree(self, layout: int) -> float:
         """A degree at which a zone is cheap, yet a smooth function converges."""
@@ -77,7 +82,8 @@ class Planner:
             levels = {
                 s: earlier[s.centre.tobytes()] for s in sites if s.centre.tobytes() in earlier
             }
-            return self.zone(layout, zone.lower, zone.upper, zone.degrees, levels)
+            alone = zone is trees[layout]
+            return self.zone(layout, zone.lower, zone.upper, zone.degrees, levels, alone=alone)
 
         return Space(
             tuple(graft(t, functools.partial(again, i)) for i, t in enumerate(trees)),
@@ -93,11 +99,15 @@ class Planner:
         levels: Mapping[Site, int] | None = None,
         frequencies: Floats | None = None,
         directions: Floats | None = None,
+        alone: bool = False,
     ) -> Zone:
         """`levels` asks for singular features; those that cannot serve this box are left out."""
-        is_regular = frequencies is None
+        is_regular, mirrors = frequencies is None, self.survey.mirrors if alone else None
         if frequencies is None:
             frequencies = draw_frequencies(degrees, self.precision, self.rng)
+        if mirrors:
+            frequencies = mirrors.symmetric_frequencies(frequencies)
+            levels = levels and self.survey.with_images(levels)
         smooth = waves(frequencies, lower, upper)
         enrichments: list[Enrichment] = []
         for site, level in (levels or {}).items():
@@ -122,6 +132,7 @@ class Planner:
             onsets=tuple(o for o in self.onsets if 0 <= lower[o.time_axis] - o.time < o.duration),
             is_regular=is_regular,
             directions=directions,
+            mirrors=mirrors,
         )
 
     def first_space(self, window: Window | None) -> Space:
@@ -170,7 +181,8 @@ class Planner:
                 return self.zone(layout, lower, upper, np.minimum(degrees, 48))
         else:
             sites = self.survey.sites_near(layout, lower, upper) if self.system.point_loads else []
-            return self.zone(layout, lower, upper, degrees, {s: 0 for s in sites if s.is_certain})
+            levels = {site: 0 for site in sites if site.is_certain}
+            return self.zone(layout, lower, upper, degrees, levels, alone=alone)
         return self.cut(
             layout,
             lower,

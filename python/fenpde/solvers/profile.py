@@ -14,7 +14,8 @@ from fenpde.solvers.equations import Batch, Carry, Equation, Stated
 from fenpde.solvers.sites import arrange
 from fenpde.solvers.zone import Zone
 
-_PROBED_POINTS = 48
+# The ranks of the residuals that are probed: the largest, and others so that no lone peak decides.
+_PROBED = [(rank / 47) ** 3 / 2 for rank in range(48)]
 
 
 @dataclass
@@ -33,7 +34,8 @@ class Profile:
     @property
     def contrast(self) -> float:
         """The peak over the typical residual: about 5 if the zone is too coarse throughout."""
-        return float(self.residuals.max() / (np.quantile(self.residuals, 0.6) + 1e-300))
+        ranked = np.sort(self.residuals)
+        return float(ranked[-1] / (ranked[len(ranked) * 3 // 5] + 1e-300))
 
 
 def _is_initial(batch: Batch, time: int | None) -> bool:
@@ -68,8 +70,7 @@ def profiles(
                     walls[zone] = max(walls.get(zone, 0.0), values.max())
     groups: dict[tuple[Equation, int, bool], dict[Zone, Floats]] = {}
     for (zone, is_initial), (_, equation, layout, points, values) in worst.items():
-        # The largest residuals, and a spread of others so that no lone peak decides.
-        picks = np.unique((np.linspace(0, 1, _PROBED_POINTS) ** 3 * len(values) / 2).astype(int))
+        picks = sorted({int(share * len(values)) for share in _PROBED})
         groups.setdefault((equation, layout, is_initial), {})[zone] = points[
             np.argsort(-values)[picks]
         ]
@@ -95,14 +96,14 @@ def profiles(
 
 def _stencil(zone: Zone, points: Floats, fixed: int | None) -> Floats:
     """The points, and their two neighbours along each axis at a step that matches its degree."""
-    angles = np.arccos(
-        np.clip(2 * (points - zone.lower) / np.maximum(zone.size, 1e-300) - 1, -1, 1)
-    )
-    stencil = np.tile(points, (2 * len(zone.lower) + 1, 1, 1))
-    for axis in set(np.flatnonzero(zone.degrees)) - {fixed}:
-        for row, sign in ((2 * axis + 1, -1), (2 * axis + 2, 1)):
-            unit = (np.cos(angles[:, axis] + sign * 1.5 / zone.degrees[axis]) + 1) / 2
-            stencil[row, :, axis] = zone.lower[axis] + zone.size[axis] * unit.clip(1e-9, 1 - 1e-9)
+    stencil = points[None].repeat(2 * len(zone.lower) + 1, 0)
+    for axis, degree in enumerate(zone.degrees.tolist()):
+        if degree and axis != fixed:
+            half = zone.size[axis] / 2
+            centre = zone.lower[axis] + half
+            angles = np.arccos(np.minimum(np.maximum((points[:, axis] - centre) / half, -1), 1))
+            moved = np.cos(angles + np.array([[-1.5], [1.5]]) / degree)
+            stencil[2 * axis + 1 : 2 * axis + 3, :, axis] = centre + (1 - 2e-9) * half * moved
     return stencil
 
 
@@ -130,7 +131,8 @@ def _curvatures(
     jets = batch.jets(assessment.solved.expansion)
     with np.errstate(all="ignore"):
         values = task.residual(batch, jets) * task.rows(batch, jets).weights(assessment.scales)
-    values = np.nan_to_num(values if sites.order is None else values[:, np.argsort(sites.order)])
+    values = values if sites.order is None else values[:, np.argsort(sites.order)]
+    values[np.isnan(values)] = 0
     values, result, first = values / assessment.amplitudes, {}, 0
     for _, zone, (points, _) in stencils:
         own = values[:, first : first + len(points)].reshape(

@@ -75,7 +75,7 @@ def _diagnosis(current: Assessment) -> str:
     if any(
         len(s.free_symbols & {*model.coordinates}) > 1
         for own in model.interior
-        for s in switches(own.formula.expression)
+        for s in switches(own.formula.nodes)
     ):
         cause = "Where data jump along a curve, give each side its own unknown and use interface"
     where = f"The residual is largest in {equation.label}, near {place}"

@@ -115,6 +115,7 @@ class Refinement:
             zone.upper,
             degrees,
             zone.levels if levels is None else levels,
+            alone=bool(zone.mirrors),
         )
         # New singular features start a new rate of convergence.
         history = before if built.levels.keys() == zone.levels.keys() else None
@@ -139,7 +140,8 @@ class Refinement:
         """The degrees after growth, which at most triples a zone that is past Python's overhead."""
         layout = self.layout_of[zone]
         columns = self.planner.count(layout, zone.degrees)
-        most = max(400, columns * (3.0 if columns < 500 else 2.0))
+        cheap = self.planner.leverage(bool(zone.mirrors))
+        most = max(400 * cheap, columns * (3.0 if columns < 500 * cheap else 2.0))
         # Features past what the data can determine only amplify errors.
         growth = min(max(1.04 * growth, 1.12), 1.4 if self.planner.system.model.has_data else 2.5)
         while self.planner.count(layout, zone.degrees * growth**shares) > most:
@@ -157,14 +159,15 @@ class Refinement:
         if not planner.layouts[layout].is_full or most == math.inf:
             return self._rebuilt(zone, degrees)
         needed = planner.count(layout, zone.degrees * min(measured, 5.0) ** shares)
-        levels, peaked = self._levels(zone, profile, slow=needed > most), profile.contrast > _PEAKED
+        is_slow = needed > most / planner.leverage(alone)
+        levels, peaked = self._levels(zone, profile, is_slow), profile.contrast > _PEAKED
         if levels:  # cuts also grade toward the singularities, so they pay sooner
-            most = min(most, 1.3 * planner.most_columns(layout, alone=False))
+            most = min(most, 1.3 * planner.most_columns(layout, False) * planner.leverage(alone))
         if levels.keys() != zone.levels.keys():
             enriched = self._rebuilt(
                 zone, self._grown(zone, shares, 1.3 if zone.waves < 300 else 1.0), levels
             )
-            if len(enriched.levels) == len(levels) and enriched.offsets[-1] < 1.5 * most:
+            if levels.keys() <= enriched.levels.keys() and enriched.offsets[-1] < 1.5 * most:
                 return enriched
             pieces = self._cutter(zone, levels).whole(zone.lower, zone.upper)
             return self._split(zone, profile, levels, False) if isinstance(pieces, Zone) else pieces

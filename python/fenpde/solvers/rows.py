@@ -21,6 +21,7 @@ class Rows:
     def __init__(self, batch: Batch, jets: Floats, inputs: Inputs) -> None:
         self.batch = batch
         self.slopes = batch.equation.slopes(batch.sites, jets, inputs)
+        self._weights: dict[bytes, Floats] = {}  # for the latest scales
 
     def by_slot(self, values: Numbers) -> Iterator[tuple[Slot, Numbers]]:
         first = 0
@@ -36,19 +37,25 @@ class Rows:
             return {equation.slots[0].component: np.full(len(sites), equation.size)}
         sizes: dict[int, Any] = {}
         for slot, slopes in self.by_slot(np.abs(self.slopes)):
-            for order, slope in zip(slot.orders.tolist(), slopes, strict=True):
+            for index, order in enumerate(slot.orders.tolist()):
+                size = slopes[index]
                 for axis, count in enumerate(order):
                     if count:
-                        slope = slope * sites.wavenumbers(sites.key(slot))[:, axis] ** count
-                sizes[slot.component] = sizes.get(slot.component, 0) + slope
+                        size = size * sites.wavenumbers(sites.key(slot))[:, axis] ** count
+                sizes[slot.component] = (
+                    sizes[slot.component] + size if slot.component in sizes else size
+                )
         return sizes
 
     def weights(self, scales: Floats) -> Floats:
         """Weights that turn the residual into a relative error, whatever the units."""
-        total = np.asarray(sum(scales[c] * size for c, size in self.sizes.items()))
-        if not total.all():  # the linearisation vanishes there
-            total = np.where(total > 0, total, total.max() or 1.0)
-        return np.asarray(self.batch.sites.discount / total)
+        if (key := scales.tobytes()) not in self._weights:
+            total, *others = [scales[c] * size for c, size in self.sizes.items()]
+            total = sum(others, total)
+            if np.count_nonzero(total) < len(total):  # the linearisation vanishes there
+                total = np.where(total > 0, total, total.max() or 1.0)
+            self._weights = {key: self.batch.sites.discount / total}
+        return self._weights[key]
 
     def apply(self, jets: Floats) -> Floats:
         return np.asarray(np.einsum("kn,krn->rn", self.slopes, jets))

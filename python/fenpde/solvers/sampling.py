@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 
 import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.geometry import Cell, Sample, Solid, spread
 from fenpde.problem.placed import Placed
+from fenpde.solvers.mirrors import SLACK
 from fenpde.solvers.sites import gather
 from fenpde.solvers.zone import Zone
 
@@ -141,6 +142,33 @@ class Sampler:
             return Sample(points)
 
         return self._remembered(zone, None, draw)
+
+
+class SymmetricSampler(Sampler):
+    """In a zone with mirrors, the regions' points together are their own image."""
+
+    def __init__(self, rng: np.random.Generator, places: Iterable[Placed]) -> None:
+        super().__init__(rng)
+        self._places = list(dict.fromkeys(places))
+
+    def sample(self, place: Placed, domain: Placed, zone: Zone) -> Sample:
+        if not (mirrors := zone.mirrors):
+            return super().sample(place, domain, zone)
+        dimension = place.region.dimension
+        alike = [other for other in self._places if other.region.dimension == dimension]
+
+        def pooled() -> Sample:
+            return mirrors.symmetric(gather([self.draw(other, zone, 0.0) for other in alike])[0])
+
+        def own() -> Sample:
+            pool = self._remembered(zone, dimension, pooled)
+            return pool if len(alike) == 1 else pool.subset(place.contains(pool.points, SLACK))
+
+        return self._remembered(zone, place, own)
+
+    def section(self, domain: Placed, axis: int, position: float, *sharing: Zone) -> Sample:
+        sample, mirrors = super().section(domain, axis, position, *sharing), sharing[0].mirrors
+        return mirrors.symmetric(sample) if mirrors else sample
 
 
 def _corners(zone: Zone, rng: np.random.Generator) -> Floats:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,21 +17,27 @@ class Balance:
     """How large each component's terms are in each stated equation, and how large its forcing."""
 
     def __init__(self, model: Model, rows: Sequence[Rows], sides: Sequence[Floats]) -> None:
-        self._model = model
-        self.terms = np.zeros((len(rows), model.size))
-        self.forcing = np.zeros(len(rows))
-        for index, (block, side) in enumerate(zip(rows, sides, strict=True)):
+        self._model, self._rows, self._sides = model, rows, sides
+
+    @functools.cached_property
+    def _table(self) -> Floats:
+        """A row for each equation: the components' terms, and last the forcing."""
+        table, ones = np.zeros((len(self._rows), self._model.size + 1)), np.ones(self._model.size)
+        for index, (block, side) in enumerate(zip(self._rows, self._sides, strict=True)):
             # Points near a singularity have huge terms, so each row is scaled before comparing.
-            weights = block.weights(np.ones(model.size))
+            weights = block.weights(ones)
             for component, size in block.sizes.items():
-                self.terms[index, component] = np.mean(size * weights)
-            self.forcing[index] = np.abs(side * weights).max()
+                table[index, component] = (size * weights).sum() / len(size)
+            table[index, -1] = np.abs(side * weights).max()
+        return table
 
     def guess(self) -> Floats:
         """The sizes that bring the terms of every equation closest, by their logarithms."""
-        table = np.column_stack([self.terms, self.forcing])
-        present = table > 0
-        logs = np.log(np.where(present, table, 1.0))
+        if self._model.size == 1:  # the same, at a tenth of the cost
+            gaps = [math.log(b) - math.log(a) for a, b in self._table.tolist() if a > 0 and b > 0]
+            return np.exp([sum(gaps) / max(len(gaps), 1)])
+        present = self._table > 0
+        logs = np.log(np.where(present, self._table, 1.0))
         shares = present / np.maximum(present.sum(axis=1, keepdims=True), 1)
         laplacian = np.diag(present.sum(axis=0)) - shares.T @ present
         pull = (logs - (shares * logs).sum(axis=1, keepdims=True) * present).sum(axis=0)
@@ -38,10 +46,10 @@ class Balance:
 
     def natural(self, magnitudes: Floats, trusted: Mask) -> Floats:
         """For each component, the least size at which it would balance the rest of an equation."""
-        known = self.terms * (magnitudes * trusted)
-        others = known @ (1 - np.eye(len(magnitudes))) + self.forcing[:, None]
-        usable = (self.terms > 0) & (others > 0)
-        ratios = np.where(usable, others / np.where(usable, self.terms, 1.0), np.inf).min(axis=0)
+        terms, forcing = self._table[:, :-1], self._table[:, -1:]
+        others = (terms * (magnitudes * trusted)) @ (1 - np.eye(len(magnitudes))) + forcing
+        usable = (terms > 0) & (others > 0)
+        ratios = np.where(usable, others / np.where(usable, terms, 1.0), np.inf).min(axis=0)
         return pooled(self._model, np.where(np.isfinite(ratios), ratios, 0.0))
 
 

@@ -12,12 +12,13 @@ from fenpde.solvers import verdicts
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.collocation import Collocation, Window
 from fenpde.solvers.directions import Shaped, shaped_spaces
+from fenpde.solvers.folding import Folded
 from fenpde.solvers.growth import growth_rate
 from fenpde.solvers.lookout import Lookout
 from fenpde.solvers.planner import FINEST, Planner
 from fenpde.solvers.progress import Progress
 from fenpde.solvers.refinement import Refinement, WindowTooLong
-from fenpde.solvers.sampling import Sampler
+from fenpde.solvers.sampling import Sampler, SymmetricSampler
 from fenpde.solvers.survey import Survey
 from fenpde.solvers.task import Task
 from fenpde.solvers.zone import all_zones, column_count
@@ -37,7 +38,8 @@ class Search:
         self.system = task.system
         self._lookout = Lookout(self.system, rng)
         self.planner = Planner(self.system, survey, rng)
-        self.fitting, self._checking = Sampler(rng), Sampler(rng, density=2.0)
+        self.fitting = SymmetricSampler(rng, (s.place for s in self.system.model.statements))
+        self._checking = Sampler(rng, density=2.0)
         self.window: Window | None = None
         # Sizes that the components reach outside this window.
         self.floor: Floats = np.zeros(self.system.model.size)
@@ -58,6 +60,11 @@ class Search:
         # What an iteration leaves is systematic, so it adds up whole from window to window.
         strictness = 0.01 if self.window and len(self.system.model.lower) == 1 else 1.0
         solved = self.task.solve(collocation, guess, self.scales, self.tol * strictness)
+        if not isinstance(solved.linearised.elimination, Folded) and any(
+            zone.mirrors for zone in all_zones(space)
+        ):
+            log.debug("NOT FOLDED")
+            self.survey.mirrors = None  # they held at the survey's few points only
         fresh = Collocation(self.system, space, self._checking, self.window)
         with np.errstate(all="ignore"):
             assessment = Assessment(self.task, solved, fresh, self.tol, self.floor, self.rng)
@@ -173,7 +180,9 @@ class Search:
 
     def _is_settled(self, current: Assessment, previous: Assessment | None) -> bool:
         """Whether the solution is known to be unique. Raises if it is known not to be."""
-        stability = current.stability / verdicts.grading(current)
+        stability = current.stability
+        if stability >= _SUSPECT:
+            stability /= verdicts.grading(current)
         if self.window and self.window.carries:
             # Errors that grow faster than the features can follow would be lost from the estimate.
             if stability > _FAST_GROWTH and self._may_be_growth():

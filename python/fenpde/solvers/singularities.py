@@ -129,14 +129,14 @@ class _Finder:
             if part is None or not any(s.component in self.orders for s in statement.formula.slots):
                 continue
             flat, pieces = Placed(part, self.model.coordinates), [part]
-            for switch in switches(statement.formula.expression):
+            for switch in switches(statement.formula.nodes):
                 if isinstance(switch, sp.Rel) and switch.free_symbols <= {*part.coordinates}:
                     try:
                         pieces.append(part.where(switch))  # type: ignore[attr-defined]
                     except ProblemError:  # it holds nowhere on this part
                         continue
             if (
-                statement.formula.expression.has(Called, sp.atan2, sp.arg, sp.floor, sp.Mod)
+                statement.formula.nodes.of(Called, sp.atan2, sp.arg, sp.floor, sp.Mod)
                 and not statement.formula.needs_normals
             ):
                 for point in jumps_along(functools.partial(self._data, statement, flat), part):

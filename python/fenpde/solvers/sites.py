@@ -41,6 +41,10 @@ class Sites:
     def runs(self) -> Iterable[tuple[int, int]]:
         return itertools.pairwise(self.bounds)
 
+    @functools.cached_property
+    def lengths(self) -> Integers:
+        return np.array([end - begin for begin, end in self.runs])
+
     def key(self, slot: Slot) -> Key:
         return self.space.homes[slot.component][0], slot.side
 
@@ -50,7 +54,7 @@ class Sites:
     def wavenumbers(self, key: Key) -> Floats:
         if key not in self.cache:
             zones = self.zones[key]
-            result = np.repeat([zone.wavenumbers for zone in zones], np.diff(self.bounds), axis=0)
+            result = np.array([zone.wavenumbers for zone in zones]).repeat(self.lengths, 0)
             for (begin, end), zone in zip(self.runs, zones, strict=True):
                 if zone.enrichments:
                     result[begin:end] = zone.local_wavenumbers(self.seen_from(key[1])[begin:end])
@@ -65,21 +69,14 @@ class Sites:
 
     def jets(self, function: Field, slots: Sequence[Slot]) -> Floats:
         """The slots' derivatives of `function`, with shape (derivatives, functions, points)."""
-        own = isinstance(function, Expansion) and function.space is self.space
-        return np.concatenate(
-            [
-                cast("Expansion", function).on_runs(
-                    s.component,
-                    self.seen_from(s.side),
-                    s.orders,
-                    self.bounds,
-                    self.zones[self.key(s)],
-                )
-                if own
-                else function.values(s.component, self.seen_from(s.side), s.orders)
-                for s in slots
-            ]
-        )
+        parts = [self._slot_jets(function, slot) for slot in slots]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _slot_jets(self, function: Field, slot: Slot) -> Floats:
+        where = slot.component, self.seen_from(slot.side), slot.orders
+        if isinstance(function, Expansion) and function.space is self.space:
+            return function.on_runs(*where, self.bounds, self.zones[self.key(slot)])
+        return function.values(*where)
 
 
 def gather(samples: Sequence[Sample]) -> tuple[Sample, list[int]]:

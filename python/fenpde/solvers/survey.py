@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.features.singular import Site
+from fenpde.problem.nodes import Nodes
 from fenpde.problem.switches import changes, graded_about_dip, switches
 from fenpde.solvers.collocation import System
 from fenpde.solvers.singularities import find_sites
 from fenpde.solvers.symbols import natural_wavenumbers
+from fenpde.solvers.symmetry import find_mirrors
 
 
 class Survey:
@@ -19,9 +21,8 @@ class Survey:
         self.system, self.model = system, system.model
         self._sites: dict[int, list[Site]] = {}
         self.breaks = self._find_breaks()
-        self.wavenumbers = natural_wavenumbers(
-            system, self.model.interior[0].place.even_sample(16).points
-        )
+        self.mirrors = find_mirrors(system)
+        self.wavenumbers = natural_wavenumbers(system)
 
     def _find_breaks(self) -> list[tuple[int, float]]:
         """The planes, normal to an axis, on which data switch or an equation's region ends."""
@@ -39,9 +40,7 @@ class Survey:
                 if leading.free_symbols == {symbol}:
                     found[0] += graded_about_dip(leading, symbol, model.lower[0], model.upper[0])
             # Inner switches first: they show where an outer one may have a narrow interval.
-            for switch in sorted(
-                switches(statement.formula.expression), key=lambda s: s.count_ops()
-            ):
+            for switch in sorted(switches(statement.formula.nodes), key=lambda s: s.count_ops()):
                 symbols = switch.free_symbols
                 if len(symbols) == 1 and symbols <= {*model.coordinates} and region.dimension:
                     axis = model.coordinates.index(symbol := symbols.pop())
@@ -62,10 +61,10 @@ class Survey:
                     breaks.append((axis, last := float(position)))
         return breaks
 
-    def add_breaks(self, expression: Any) -> bool:
+    def add_breaks(self, nodes: Nodes) -> bool:
         """Takes in the breaks of more data, and says whether any is new."""
         model, before = self.model, len(self.breaks)
-        for switch in switches(expression):
+        for switch in switches(nodes):
             if len(switch.free_symbols) == 1:
                 axis = model.coordinates.index(symbol := min(switch.free_symbols))
                 found = changes(switch, symbol, model.lower[axis], model.upper[axis], [])
@@ -78,6 +77,17 @@ class Survey:
         if layout not in self._sites:
             self._sites[layout] = find_sites(self.system, layout, self.breaks)
         return [site for site in self._sites[layout] if site.reaches(lower, upper)]
+
+    def with_images(self, levels: Mapping[Site, int]) -> dict[Site, int]:
+        """The levels, where sites that are one another's images all have the highest of theirs."""
+        assert self.mirrors
+        sites = self._sites[0]
+        places = self.mirrors.folded(np.array([site.widen(site.centre) for site in sites]))
+        alike = np.abs(places[:, None] - places).max(axis=2) < 1e-12
+        highest = np.where(alike, [levels.get(site, -1) for site in sites], -1).max(axis=1)
+        return {
+            site: level for site, level in zip(sites, highest.tolist(), strict=True) if level >= 0
+        }
 
     def clear_cut(
         self, layout: int, lower: Floats, upper: Floats, axis: int, share: float, reach: float = 1.0

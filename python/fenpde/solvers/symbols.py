@@ -23,7 +23,7 @@ def coefficients(
     """
     formula = equation.statement.formula
     state = [0.37 if any(order) else levels.get(c) or 0.37 for c, order in formula.keys]
-    jets = np.tile(np.array(state)[:, None, None], len(points))
+    jets = np.array(state)[:, None, None].repeat(len(points), 2)
     slopes = equation.real(formula.slopes(points, None, jets, inputs)[:, 0])
     first = 0
     for slot in equation.slots:
@@ -35,7 +35,8 @@ def operators_on(
     system: System, component: int, points: Floats
 ) -> Iterator[tuple[Integers, Floats]]:
     """The orders and coefficients with which each interior equation acts on a component."""
-    levels = {c: float(values.mean()) for c, (_, values) in given_values(system).items()}
+    known = {} if system.model.linear else given_values(system)
+    levels = {c: float(values.mean()) for c, (_, values) in known.items()}
     for equation in system.stated:
         if equation.is_interior and any(slot.component == component for slot in equation.slots):
             inside = equation.statement.place.contains(points, 1e-9)
@@ -68,16 +69,15 @@ def principal_order(system: System, component: int, points: Floats) -> Integers:
     return result
 
 
-def natural_wavenumbers(system: System, points: Floats) -> Floats:
+def natural_wavenumbers(system: System) -> Floats:
     """Along each axis, the wavenumber of a lone linear equation's undamped waves."""
     model = system.model
     result = np.zeros(len(model.coordinates))
-    if len(model.functions) > 1 or not model.linear:
+    has_reaction = any(not any(order) for s in model.interior for _, order in s.formula.keys)
+    if len(model.functions) > 1 or not (model.linear and has_reaction):
         return result
-    for orders, values in operators_on(system, 0, points):
-        if orders.any(axis=1).all():
-            continue
-        typical = np.median(np.nan_to_num(values), axis=1)
+    for orders, values in operators_on(system, 0, model.interior[0].place.even_sample(15).points):
+        typical = np.sort(np.where(np.isfinite(values), values, 0))[:, values.shape[1] // 2]
         for axis in range(len(result)):
             pure = orders.sum(axis=1) == orders[:, axis]
             polynomial = np.zeros(orders[:, axis].max() + 1)

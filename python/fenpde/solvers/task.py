@@ -13,6 +13,7 @@ from fenpde.solvers.budget import Budget
 from fenpde.solvers.collocation import Collocation, System
 from fenpde.solvers.elimination import Elimination
 from fenpde.solvers.equations import Batch, Inputs, Stated, no_inputs
+from fenpde.solvers.folding import Folded
 from fenpde.solvers.linearised import Linearised, Solved
 from fenpde.solvers.lstsq import RIDGE
 from fenpde.solvers.newton import Newton
@@ -70,7 +71,8 @@ class Task:
     def eliminate(
         self, collocation: Collocation, rows: list[Rows], weights: list[Floats], sides: list[Floats]
     ) -> Elimination:
-        elimination = Elimination(collocation.space, rows, weights)
+        space = collocation.space
+        elimination = Folded.of(space, rows, weights) or Elimination(space, rows, weights)
         self.budget.allow(elimination.memory, elimination.flops)
         elimination.factorise(self.factors, self.ridge)
         return elimination

@@ -90,12 +90,12 @@ def grading(current: Assessment) -> float:
     """The amplification that fine zones cause by themselves, through their rows' weights."""
     model = current.task.system.model
     zones = all_zones(current.fresh.space)
-    lower = np.min([zone.lower for zone in zones], axis=0)
-    upper = np.max([zone.upper for zone in zones], axis=0)
-    ratios = (upper - lower) / np.min([zone.size for zone in zones], axis=0)
-    degrees = np.maximum(np.max([zone.degrees for zone in zones], axis=0) / 20, 1)
-    orders = model.orders.max(axis=0)
-    return float(np.max(ratios ** np.maximum(orders - 0.5, 0) * degrees**orders))
+    lower, upper, degrees = np.array([(z.lower, z.upper, z.degrees) for z in zones]).swapaxes(0, 1)
+    ratios = (upper.max(axis=0) - lower.min(axis=0)) / (upper - lower).min(axis=0)
+    degrees, orders = degrees.max(axis=0), model.orders.max(axis=0)
+    return float(
+        (ratios ** np.maximum(orders - 0.5, 0) * np.maximum(degrees / 20, 1) ** orders).max()
+    )
 
 
 def is_null_function(current: Assessment) -> bool:

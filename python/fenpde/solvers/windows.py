@@ -234,7 +234,9 @@ class March:
         def rebuilt(layout: int, lower: Floats, upper: Floats, degrees: Floats, zone: Zone) -> Zone:
             lower, upper = lower.copy(), upper.copy()
             lower[axis], upper[axis] = window.start, window.stop
-            return planner.zone(layout, lower, upper, degrees, zone.levels)
+            return planner.zone(
+                layout, lower, upper, degrees, zone.levels, alone=bool(zone.mirrors)
+            )
 
         def coarsened(layout: int, zone: Zone) -> Floats:
             residual = max(earlier.by_zone[zone] * max(found[zone].roughness, 0.1) ** 2, 1e-16)

@@ -13,6 +13,7 @@ from fenpde.arrays import Floats
 from fenpde.features.onset import Onset
 from fenpde.features.singular import Enrichment, Site
 from fenpde.geometry import Sample
+from fenpde.solvers.mirrors import Mirrors
 from fenpde.space.expansion import Space
 from fenpde.space.partition import Patch, Tree, leaves
 
@@ -33,11 +34,17 @@ class Zone(Patch):
     directions: Floats | None = None
     onsets: tuple[Onset, ...] = ()
     is_regular: bool = False  # the degrees alone determine the waves
+    mirrors: Mirrors | None = None  # under which its features and fitting points are symmetric
     samples: dict[Any, Sample] = field(default_factory=dict)
 
     @functools.cached_property
     def size(self) -> Floats:
         return self.upper - self.lower
+
+    @functools.cached_property
+    def is_full(self) -> bool:
+        """False for a parameter, or a function of only some coordinates."""
+        return all(self.degrees.tolist())
 
     @property
     def levels(self) -> dict[Site, int]:
@@ -45,7 +52,7 @@ class Zone(Patch):
 
     def local_wavenumbers(self, points: Floats) -> Floats:
         """Singular features vary faster toward their centres."""
-        result = np.tile(self.wavenumbers, (len(points), 1))
+        result = self.wavenumbers[None].repeat(len(points), 0)
         for enrichment in self.enrichments:
             np.maximum(result, enrichment.wavenumbers(points), out=result)
         return result
