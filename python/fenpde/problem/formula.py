@@ -89,7 +89,7 @@ class Formula:
                 raise ProblemError(f"{term} cannot be evaluated; write the derivative out")
         self.expression = expression.xreplace(replacements | dict(scope.inputs))
         self.nodes = Nodes(self.expression)
-        present = self.symbols = self.expression.free_symbols
+        present = self.expression.free_symbols
         self._check(present - {*jets.values(), *self._normals.values()})
         keys = sorted(key for key, symbol in jets.items() if symbol in present)
         self.keys = keys  # the component and the order of each jet
@@ -100,7 +100,7 @@ class Formula:
         )
         self.needs_normals = not present.isdisjoint(self._normals.values())
         self._inputs = present & {*scope.inputs.values()}
-        self._coordinates = [(axis, c) for axis, c in enumerate(scope.coordinates) if c in present]
+        self.coordinates = [(axis, c) for axis, c in enumerate(scope.coordinates) if c in present]
         self._value = Program([self.expression])
 
     def _order(self, term: Any) -> tuple[int, ...]:
@@ -142,6 +142,10 @@ class Formula:
         return not Nodes(*self.derivatives, *self.nodes.of(sp.Rel)).include(*self.jets)
 
     @functools.cached_property
+    def has_varying_slopes(self) -> bool:
+        return Nodes(*self.derivatives).include(*self.scope.coordinates)
+
+    @functools.cached_property
     def _slopes(self) -> Program:
         return Program(self.derivatives)
 
@@ -154,7 +158,7 @@ class Formula:
     ) -> dict[Any, Any]:
         """The value of each symbol in the expression."""
         # By index, since iterating over an array ends with a slow exception.
-        values = {symbol: points[:, axis] for axis, symbol in self._coordinates}
+        values = {symbol: points[:, axis] for axis, symbol in self.coordinates}
         for index, symbol in enumerate(self.jets):
             values[symbol] = jets[index]
         for symbol in self._inputs if inputs else ():

@@ -85,6 +85,10 @@ def _aligned(planner: Planner, zone: Zone, current: Assessment) -> Shaped:
     axes, energies = _gradient_frame(current, zone)
     rank, dimension = _rank(energies), len(zone.lower)
     degree = max(least_degree(planner.precision) + 4, 1.5 * zone.degrees.max())
+    if rank == 1 and (expected := planner.expected(zone.lower, zone.upper)) is not None:
+        degree = max(
+            degree, 0.8 * expected.max() * np.abs(axes[:, 0]).sum() / np.abs(axes[:, 0]).max()
+        )
     failures = 0
     while rank and failures < 2:
         leading = axes[:, :rank]

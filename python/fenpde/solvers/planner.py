@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
@@ -22,13 +23,15 @@ from fenpde.space.expansion import Space
 from fenpde.space.partition import Cut, Patch, Tree, graft, leaves
 
 FINEST = 3e-15  # the precision of features that lose nothing but rounding
+# By dimension, the columns whose solve costs about as much as a round with the fewest.
+_CHEAP = {1: 200, 2: 700, 3: 900}
 
 
 class Planner:
     def __init__(self, system: System, survey: Survey, rng: np.random.Generator) -> None:
         self.system, self.survey, self.rng = system, survey, rng
         self.layouts = system.model.layouts
-        self.precision = FINEST
+        self.tol = self.precision = FINEST
         self.onsets: list[Onset] = []
 
     def count(self, layout: int, degrees: Floats) -> int:
@@ -146,6 +149,8 @@ class Planner:
                 for axis, position in self.survey.breaks
                 if layout.is_full and not (window and axis == window.axis)
             ]
+            if not window and layout.is_full:
+                cuts = sorted(cuts + self._layer_cuts())
             trees.append(self._first_tree(index, lower, upper, cuts, window, alone=not cuts))
         return Space(tuple(trees), self.system.homes)
 
@@ -159,18 +164,7 @@ class Planner:
         alone: bool,
     ) -> Tree:
         cuts = [(a, position) for a, position in cuts if lower[a] < position < upper[a]]
-        degrees = np.zeros(len(lower))
-        axes = list(self.layouts[layout].axes)
-        if axes:
-            # The operator's own waves are resolved from the start, so no resonance goes unseen.
-            natural = self.survey.wavenumbers * (upper - lower) / 2 * self.layouts[layout].is_full
-            degrees[axes] = np.maximum(
-                self.modest_degree(layout), 1.25 * natural[axes] + 8 * (natural[axes] > 3)
-            )
-        model = self.system.model
-        if len(lower) == 1 and alone and axes and model.orders.max() <= 2 and not model.has_data:
-            # On a line, a round costs far more in Python than twice the features do.
-            degrees = np.maximum(degrees, 2 * self.modest_degree(layout))
+        degrees = self._first_degrees(layout, lower, upper, window, alone)
         if cuts:
             axis, position = cuts[len(cuts) // 2]
         elif self.count(layout, degrees) > self.most_columns(layout, alone):
@@ -191,6 +185,46 @@ class Planner:
             position,
             lambda low, high: self._first_tree(layout, low, high, cuts, window, alone=False),
         )
+
+    def _first_degrees(
+        self, layout: int, lower: Floats, upper: Floats, window: Window | None, alone: bool
+    ) -> Floats:
+        model, own, modest = self.system.model, self.layouts[layout], self.modest_degree(layout)
+        degrees = np.zeros(len(lower))
+        degrees[list(own.axes)] = modest
+        if not own.is_full:
+            return degrees
+        # The operator's own waves are resolved from the start, so no resonance goes unseen.
+        natural = self.survey.wavenumbers * (upper - lower) / 2
+        degrees = np.maximum(degrees, 1.25 * natural + 8 * (natural > 3))
+        if len(lower) == 1 and model.orders.max() <= 2 and not model.has_data:
+            # On a line, a round costs far more in Python than twice the features do.
+            degrees = np.maximum(degrees, np.maximum(2 * modest, 1.5 * natural + 10))
+        is_cut = len(lower) == 1 and model.linear and not window  # if the data ask for it
+        # Newton's first steps are best taken with few features.
+        is_trusted = is_cut or (alone and (model.linear or len(lower) == 1))
+        expected = self.expected(lower, upper) if is_trusted else None
+        if expected is None:
+            return degrees
+        raised = np.maximum(degrees, expected)
+        # A first round that costs little may show that far fewer features will do.
+        cheap = _CHEAP[len(lower)] * self.leverage(alone) * len(own.components) ** 0.5
+        return raised if is_cut or self.count(layout, raised) < cheap else degrees
+
+    def expected(self, lower: Floats, upper: Floats) -> Floats | None:
+        """The degrees that the data need in a box, if that is known."""
+        return self.survey.forecast.degrees(lower, upper, self.tol)
+
+    def _layer_cuts(self) -> list[tuple[int, float]]:
+        """Where the boundary layers that an equation on an interval can form have died out."""
+        model, (low, high) = self.system.model, self.survey.end_rates
+        depth, length = -math.log(self.precision), float(model.upper[0] - model.lower[0])
+        ends = (model.lower[0], low, 1), (model.upper[0], high, -1)
+        return [
+            (0, float(end + inward * min(depth / rate, 0.3 * length)))
+            for end, rate, inward in ends
+            if 1.3 * depth < rate * length < 1e11
+        ]
 
     def _is_tiny(self, layout: int, lower: Floats, upper: Floats) -> bool:
         """Keeps a huge wavenumber from building zones without end before the budget is asked."""

@@ -143,7 +143,10 @@ class Refinement:
         cheap = self.planner.leverage(bool(zone.mirrors))
         most = max(400 * cheap, columns * (3.0 if columns < 500 * cheap else 2.0))
         # Features past what the data can determine only amplify errors.
-        growth = min(max(1.04 * growth, 1.12), 1.4 if self.planner.system.model.has_data else 2.5)
+        growth = min(
+            max(1.04 * growth, 1.12 if len(shares) > 1 else 1.3),
+            1.4 if self.planner.system.model.has_data else 2.5,
+        )
         while self.planner.count(layout, zone.degrees * growth**shares) > most:
             growth = growth**0.9
         return np.asarray(zone.degrees * growth**shares)
@@ -158,9 +161,19 @@ class Refinement:
         )
         if not planner.layouts[layout].is_full or most == math.inf:
             return self._rebuilt(zone, degrees)
+        expected = planner.expected(zone.lower, zone.upper) if alone else None
+        is_resolved = expected is not None and bool((expected < 1.1 * zone.degrees).all())
+        if expected is not None and not (is_resolved or zone.levels):
+            raised_degrees = np.maximum(
+                np.minimum(expected, 1.04 * hopeful * zone.degrees), 1.1 * zone.degrees
+            )
+            if planner.count(layout, raised_degrees) < most:
+                return self._rebuilt(zone, raised_degrees)
         needed = planner.count(layout, zone.degrees * min(measured, 5.0) ** shares)
-        is_slow = needed > most / planner.leverage(alone)
-        levels, peaked = self._levels(zone, profile, is_slow), profile.contrast > _PEAKED
+        # Where the data are resolved, what is left is likely to come from the shape.
+        is_shape = is_resolved and (hopeful > 1.2 or measured > 1.3)
+        is_slow = needed > most / planner.leverage(alone) or is_shape
+        levels, peaked = self._levels(zone, profile, is_slow, is_shape), profile.contrast > _PEAKED
         if levels:  # cuts also grade toward the singularities, so they pay sooner
             most = min(most, 1.3 * planner.most_columns(layout, False) * planner.leverage(alone))
         if levels.keys() != zone.levels.keys():
@@ -196,14 +209,17 @@ class Refinement:
         domain, axis = self.planner.layouts[layout].domain, self.window.axis
         return bool(self.window.stop - self.window.start == domain.upper[axis] - domain.lower[axis])
 
-    def _levels(self, zone: Zone, profile: Profile, slow: bool) -> dict[Site, int]:
+    def _levels(self, zone: Zone, profile: Profile, slow: bool, is_shape: bool) -> dict[Site, int]:
         """Each singular site's level, raised or started where the residual gathers around it."""
         levels = dict(zone.levels)
+        worst = profile.residuals.max()
+        # Rounding gathers at corners too. A jump in the data leaves far more than 1e-5.
+        if worst < (1e-12 if slow or levels or self.planner.system.point_loads else 1e-5):
+            return levels
         sites = self.planner.survey.sites_near(self.layout_of[zone], zone.lower, zone.upper)
-        if not sites or profile.residuals.max() < 1e-12:  # rounding gathers at corners too
+        if not sites:
             return levels
         near = np.array([site.is_near(profile.points, zone.lower, zone.upper) for site in sites])
-        worst = profile.residuals.max()
         elsewhere = profile.residuals[~near.any(axis=0)].max(initial=0.0)
         # Slow convergence with the rest of the solution resolved points to a singularity.
         lingering = zone.before is not None and worst < 1e-3
@@ -213,6 +229,8 @@ class Refinement:
             if site in levels:
                 levels[site] += int(own > max(self.target, 0.05 * worst, 0.5 * elsewhere))
             elif site.is_certain or (slow and site.is_likely) or (stands_out and own > 0.1 * worst):
+                levels[site] = 0
+            elif is_shape and own > max(0.02 * worst, self.target):
                 levels[site] = 0
         return levels
 

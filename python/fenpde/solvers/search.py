@@ -52,7 +52,7 @@ class Search:
         self._suspect = self._is_proved = False
 
     def aim_at(self, tol: float) -> None:
-        self.tol = tol
+        self.tol = self.planner.tol = tol
         self.planner.precision = FINEST if self._suspect else min(max(0.01 * tol, FINEST), 1e-6)
 
     def attempt(self, space: Space, guess: Field) -> Assessment:

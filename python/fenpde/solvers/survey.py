@@ -11,8 +11,9 @@ from fenpde.features.singular import Site
 from fenpde.problem.nodes import Nodes
 from fenpde.problem.switches import changes, graded_about_dip, switches
 from fenpde.solvers.collocation import System
+from fenpde.solvers.forecast import Forecast
 from fenpde.solvers.singularities import find_sites
-from fenpde.solvers.symbols import natural_wavenumbers
+from fenpde.solvers.symbols import characteristic_roots
 from fenpde.solvers.symmetry import find_mirrors
 
 
@@ -22,7 +23,29 @@ class Survey:
         self._sites: dict[int, list[Site]] = {}
         self.breaks = self._find_breaks()
         self.mirrors = find_mirrors(system)
-        self.wavenumbers = natural_wavenumbers(system)
+        self.forecast = Forecast(self.model)
+        # Along each axis, the wavenumber of the operator's undamped waves.
+        self.wavenumbers = np.zeros(len(self.model.lower))
+        # At the two ends of an interval, how fast the operator's solutions can decay inward.
+        self.end_rates = [0.0, 0.0]
+        self._read_operator()
+
+    def _read_operator(self) -> None:
+        model = self.model
+        orders = {sum(order) for s in model.interior for _, order in s.formula.keys}
+        is_line = len(model.lower) == 1
+        if len(model.functions) > 1 or not model.linear or not (is_line or 0 in orders):
+            return
+        if is_line:
+            points = model.lower + (model.upper - model.lower) * np.arange(15)[:, None] / 14
+        else:
+            points = model.interior[0].place.even_sample(15).points
+        roots = characteristic_roots(self.system, points)
+        undamped = np.abs(roots.imag) * (np.abs(roots.real) < 0.1 * np.abs(roots.imag))
+        # Not the very largest, which may belong to a singular point.
+        self.wavenumbers = np.sort(undamped.max(axis=2))[:, len(points) * 4 // 5]
+        if is_line:
+            self.end_rates = [-roots[0, 0].real.min(), roots[0, -1].real.max()]
 
     def _find_breaks(self) -> list[tuple[int, float]]:
         """The planes, normal to an axis, on which data switch or an equation's region ends."""

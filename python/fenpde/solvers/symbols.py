@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fenpde.arrays import Floats, Integers
+from fenpde.arrays import Floats, Integers, Numbers
 from fenpde.solvers.collocation import System
 from fenpde.solvers.equations import Stated
 
@@ -69,22 +69,25 @@ def principal_order(system: System, component: int, points: Floats) -> Integers:
     return result
 
 
-def natural_wavenumbers(system: System) -> Floats:
-    """Along each axis, the wavenumber of a lone linear equation's undamped waves."""
+def characteristic_roots(system: System, points: Floats) -> Numbers:
+    """The λ for which exp(λ x) meets a lone linear equation, frozen at each point.
+
+    The shape is (axes, points, roots), filled up with zeros.
+    """
     model = system.model
-    result = np.zeros(len(model.coordinates))
-    has_reaction = any(not any(order) for s in model.interior for _, order in s.formula.keys)
-    if len(model.functions) > 1 or not (model.linear and has_reaction):
-        return result
-    for orders, values in operators_on(system, 0, model.interior[0].place.even_sample(15).points):
-        typical = np.sort(np.where(np.isfinite(values), values, 0))[:, values.shape[1] // 2]
-        for axis in range(len(result)):
+    result = np.zeros((len(model.lower), len(points), model.orders.max() + 1), dtype=np.complex128)
+    for orders, values in operators_on(system, 0, points):
+        for axis, top in enumerate(model.orders[0].tolist()):
             pure = orders.sum(axis=1) == orders[:, axis]
-            polynomial = np.zeros(orders[:, axis].max() + 1)
-            polynomial[orders[pure, axis]] = typical[pure]
-            roots = np.roots(polynomial[::-1])
-            undamped = np.abs(roots.imag) * (np.abs(roots.real) < 0.1 * np.abs(roots.imag))
-            result[axis] = max(result[axis], undamped.max(initial=0.0))
+            if not top or np.count_nonzero(pure) < 2:
+                continue
+            polynomials = np.zeros((len(points), top + 1))
+            polynomials[:, orders[pure, axis]] = values[pure].T
+            companions = np.eye(top, k=1)[None].repeat(len(points), 0)
+            with np.errstate(all="ignore"):
+                companions[:, -1] = -polynomials[:, :-1] / polynomials[:, -1:]
+            is_regular = np.isfinite(companions[:, -1]).all(axis=1)
+            result[axis, is_regular, :top] = np.linalg.eigvals(companions[is_regular])
     return result
 
 
