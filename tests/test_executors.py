@@ -7,6 +7,7 @@ import catalogue
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import special
 from catalogue import x
 
 import fenpde as fp
@@ -43,9 +44,12 @@ def client():
 
 
 def test_a_sweep_starts_each_solve_from_the_last():
-    rates = [620, 610, 600]
-    solutions = fp.sweep(decay_problem(), {k: rates}, tol=1e-9)
-    assert_decays(solutions, rates)
+    line, rates, xs = fp.Box({x: (-1, 1)}), [62, 61, 60], np.linspace(-1, 1, 401)
+    inner_layer = u.diff(x, 2) + 2 * k**2 * x * u.diff(x)
+    problem = fp.Problem(fp.on(line, inner_layer), fp.on(line.boundary, sp.Eq(u, x)))
+    solutions = fp.sweep(problem, {k: rates}, tol=1e-9)
+    for solution, rate in zip(solutions, rates, strict=True):
+        assert np.abs(solution(xs) - special.erf(rate * xs)).max() < 1e-9
     assert solutions[-1].report.solves < solutions[0].report.solves
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,10 @@ class Onset:
     time: float
     duration: float
     power: float
+
+    def spread(self, time: float) -> float:
+        """About how far the jump has diffused by then."""
+        return self.width * math.sqrt(max(time - self.time, 0) / self.duration)
 
     def discount(self, points: Floats) -> Floats:
         age = (points[:, self.time_axis] - self.time) / self.duration

@@ -11,6 +11,7 @@ from fenpde.errors import AccuracyError
 from fenpde.solution import Solution
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Exhausted
+from fenpde.solvers.opening import first_space, resumed_space
 from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.progress import Diverged
 from fenpde.solvers.search import Search
@@ -55,9 +56,9 @@ def solve_automatically(task: Task, guesses: Mapping[Any, Any], tol: float, seed
 
 def _first_space(search: Search, guesses: Mapping[Any, Any]) -> Space:
     for guess in guesses.values():
-        if isinstance(guess, Solution) and (space := search.planner.resumed(guess)):
+        if isinstance(guess, Solution) and (space := resumed_space(search.planner, guess)):
             return space
-    return search.planner.first_space(None)
+    return first_space(search.planner)
 
 
 def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment:
@@ -75,7 +76,7 @@ def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment
     for start in candidates:
         try:
             search.scales = None
-            return search.run(search.planner.first_space(None), start, tol)
+            return search.run(first_space(search.planner), start, tol)
         except Diverged:
             continue
     if search.suspicion:
@@ -90,7 +91,7 @@ def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment
 def _continued(search: Search, origin: Field, tol: float) -> Assessment:
     """Raises the forcing, from none at `origin`, in the longest steps that converge."""
     task = search.task
-    space, guess, remaining, step = search.planner.first_space(None), origin, 1.0, 0.25
+    space, guess, remaining, step = first_space(search.planner), origin, 1.0, 0.25
     search.scales = None
     while remaining:
         trial = remaining - step if remaining > 1.3 * step else 0.0

@@ -35,6 +35,13 @@ class Window(NamedTuple):
     inherited: float = 0.0
     lenient_tol: float = 0.0
 
+    def share(self, model: Model) -> float:
+        """Of the whole span of time."""
+        return float((self.stop - self.start) / (model.upper - model.lower)[self.axis])
+
+    def spans_all(self, model: Model) -> bool:
+        return self.share(model) == 1
+
 
 class System:
     """A model's real equations. They outlive any one space, so that factors can be reused."""

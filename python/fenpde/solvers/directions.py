@@ -32,12 +32,12 @@ def shaped_spaces(planner: Planner, refinement: Refinement) -> Shaped | None:
     """The spaces that are worth trying before the next refinement, if there are any."""
     zone, *others = refinement.layout_of
     current, dimension = refinement.assessment, len(zone.lower)
-    if refinement.window and refinement.window.carries:
+    if refinement.window and not refinement.window.spans_all(planner.system.model):
         return None
     if others or dimension == 1 or zone.enrichments or not current.task.comparable:
         return None
     if dimension <= 3:
-        if planner.count(0, zone.degrees * min(refinement.needed_growth(zone)[0], 5.0)) < 700:
+        if planner.count(0, zone.degrees * min(refinement.remedy(zone).growth.hopeful, 5.0)) < 700:
             return None
         axes, energies = _gradient_frame(current, zone)
         rank = _rank(energies)

@@ -19,6 +19,7 @@ from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import System
 from fenpde.solvers.modes import ComplexValues, Modes
 from fenpde.solvers.normalising import normalised
+from fenpde.solvers.opening import first_space
 from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.solve import as_tolerance
 from fenpde.solvers.starts import starts
@@ -58,7 +59,7 @@ def _solve(task: Modes, tol: float, seed: int) -> Spectrum:
     search = new_search(task, seed)
     search.aim_at(tol)
     try:
-        best = search.run(search.planner.first_space(None), next(starts(task.system, {})), tol)
+        best = search.run(first_space(search.planner), next(starts(task.system, {})), tol)
     except Exhausted as reason:
         if not search.best:
             raise shortfall(reason, tol, None, None) from None

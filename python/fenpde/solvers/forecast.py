@@ -17,9 +17,9 @@ from fenpde.problem.model import Model, Statement
 
 # By the problem's dimension: the nodes on a line, tried in turn.
 _NODES = {1: (128, 1024), 2: (128,), 3: (48,)}
-# The factor and the offset that turn a Chebyshev degree into that of waves. On generated problems,
-# nine in ten then met the tolerance at once.
-_TO_WAVES = {1: (1.4, 0.0), 2: (1.06, 2.0), 3: (1.0, 4.5)}
+# The factor and the offset that turn a Chebyshev degree into that of waves. They were tuned on generated
+# problems, for the least time.
+_TO_WAVES = {1: (1.4, 0.0), 2: (1.06, 2.0), 3: (1.0, 3.0)}
 _OFFSETS = (-0.71, 0.13, 0.93)  # of the lines along an axis, clear of the usual zeros of data
 
 

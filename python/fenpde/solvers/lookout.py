@@ -123,9 +123,7 @@ class Lookout:
         if self._model.scope.inputs and not statement.formula.nodes.of(Called):
             count /= 8 if current.task.functions == 1 else 40  # an operator's calls must be quick
         if window:
-            count *= (window.stop - window.start) / (self._model.upper - self._model.lower)[
-                window.axis
-            ]
+            count *= window.share(self._model)
         return math.ceil(count) + 8
 
     def watch(self, current: Assessment, window: Window | None, thorough: bool) -> None:

@@ -23,6 +23,7 @@ from fenpde.solution import Solution
 from fenpde.solvers.automatic import new_search, shortfall
 from fenpde.solvers.budget import Budget, Exhausted
 from fenpde.solvers.collocation import System
+from fenpde.solvers.opening import first_space
 from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.sites import Sites
 from fenpde.solvers.solve import as_tolerance
@@ -100,7 +101,7 @@ class Operator:
         self._task = Task(System(model), Budget(*limits))
         self._search = new_search(self._task, seed)
         self._search.aim_at(tol)
-        self._space = self._search.planner.first_space(None)
+        self._space = first_space(self._search.planner)
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -137,7 +138,7 @@ class Operator:
         """Starts afresh, with patches that break there, if an input jumps at a new place."""
         with self._lock:
             if self._search.survey.add_breaks(nodes):
-                self._space = self._search.planner.first_space(None)
+                self._space = first_space(self._search.planner)
 
     @overload
     def __call__(self, inputs: Mapping[Any, Any]) -> Any: ...

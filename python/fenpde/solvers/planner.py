@@ -1,10 +1,9 @@
-"""Builds zones, and the first space of a search."""
+"""Builds zones, and knows what they cost."""
 
 from __future__ import annotations
 
 import functools
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -14,17 +13,13 @@ from fenpde.features.onset import Onset
 from fenpde.features.singular import Enrichment, Site
 from fenpde.features.waves import draw_frequencies, least_degree, wave_count, waves
 from fenpde.geometry import spread
-from fenpde.solution import Solution
 from fenpde.solvers.budget import Exhausted
-from fenpde.solvers.collocation import System, Window
+from fenpde.solvers.collocation import System
 from fenpde.solvers.survey import Survey
 from fenpde.solvers.zone import Zone
-from fenpde.space.expansion import Space
-from fenpde.space.partition import Cut, Patch, Tree, graft, leaves
+from fenpde.space.partition import Cut, Tree
 
 FINEST = 3e-15  # the precision of features that lose nothing but rounding
-# By dimension, the columns whose solve costs about as much as a round with the fewest.
-_CHEAP = {1: 200, 2: 700, 3: 900}
 
 
 class Planner:
@@ -67,31 +62,11 @@ class Planner:
             degree += 0.5
         return degree
 
-    def resumed(self, solution: Solution) -> Space | None:
-        """Zones like those of an earlier solution on the same domains, if it has any."""
-        trees = solution.expansion.space.trees
-        same = (
-            solution.scope.coordinates == self.system.model.coordinates
-            and solution.domains == tuple(layout.domain.solid for layout in self.layouts)
-        )
-        planned = all(isinstance(p, Zone) and p.is_regular for tree in trees for p in leaves(tree))
-        if not (same and planned) or self.survey.breaks or self.system.point_loads:
-            return None
-
-        def again(layout: int, zone: Patch) -> Zone:
-            assert isinstance(zone, Zone)
-            earlier = {site.centre.tobytes(): level for site, level in zone.levels.items()}
-            sites = self.survey.sites_near(layout, zone.lower, zone.upper) if earlier else []
-            levels = {
-                s: earlier[s.centre.tobytes()] for s in sites if s.centre.tobytes() in earlier
-            }
-            alone = zone is trees[layout]
-            return self.zone(layout, zone.lower, zone.upper, zone.degrees, levels, alone=alone)
-
-        return Space(
-            tuple(graft(t, functools.partial(again, i)) for i, t in enumerate(trees)),
-            self.system.homes,
-        )
+    def expected(self, lower: Floats, upper: Floats) -> Floats | None:
+        """The degrees that the data need in a box, if that is known."""
+        degrees = self.survey.forecast.degrees(lower, upper, self.tol)
+        is_cheap = len(lower) == 3 and self.leverage(alone=True) > 2
+        return 1.1 * degrees if is_cheap and degrees is not None else degrees
 
     def zone(
         self,
@@ -104,7 +79,10 @@ class Planner:
         directions: Floats | None = None,
         alone: bool = False,
     ) -> Zone:
-        """`levels` asks for singular features; those that cannot serve this box are left out."""
+        """`levels` asks for singular features; those that cannot serve this box are left out.
+
+        A zone that is `alone` in its space takes the problem's mirrors.
+        """
         is_regular, mirrors = frequencies is None, self.survey.mirrors if alone else None
         if frequencies is None:
             frequencies = draw_frequencies(degrees, self.precision, self.rng)
@@ -137,99 +115,6 @@ class Planner:
             directions=directions,
             mirrors=mirrors,
         )
-
-    def first_space(self, window: Window | None) -> Space:
-        trees = []
-        for index, layout in enumerate(self.layouts):
-            lower, upper = layout.domain.lower.copy(), layout.domain.upper.copy()
-            if window:
-                lower[window.axis], upper[window.axis] = window.start, window.stop
-            cuts = [
-                (axis, position)
-                for axis, position in self.survey.breaks
-                if layout.is_full and not (window and axis == window.axis)
-            ]
-            if not window and layout.is_full:
-                cuts = sorted(cuts + self._layer_cuts())
-            trees.append(self._first_tree(index, lower, upper, cuts, window, alone=not cuts))
-        return Space(tuple(trees), self.system.homes)
-
-    def _first_tree(
-        self,
-        layout: int,
-        lower: Floats,
-        upper: Floats,
-        cuts: Sequence[tuple[int, float]],
-        window: Window | None,
-        alone: bool,
-    ) -> Tree:
-        cuts = [(a, position) for a, position in cuts if lower[a] < position < upper[a]]
-        degrees = self._first_degrees(layout, lower, upper, window, alone)
-        if cuts:
-            axis, position = cuts[len(cuts) // 2]
-        elif self.count(layout, degrees) > self.most_columns(layout, alone):
-            spatial = degrees * (np.arange(len(degrees)) != window.axis) if window else degrees
-            axis = int(np.argmax(spatial))
-            position = (lower[axis] + upper[axis]) / 2
-            if spatial[axis] <= self.modest_degree(layout) or self._is_tiny(layout, lower, upper):
-                return self.zone(layout, lower, upper, np.minimum(degrees, 48))
-        else:
-            sites = self.survey.sites_near(layout, lower, upper) if self.system.point_loads else []
-            levels = {site: 0 for site in sites if site.is_certain}
-            return self.zone(layout, lower, upper, degrees, levels, alone=alone)
-        return self.cut(
-            layout,
-            lower,
-            upper,
-            axis,
-            position,
-            lambda low, high: self._first_tree(layout, low, high, cuts, window, alone=False),
-        )
-
-    def _first_degrees(
-        self, layout: int, lower: Floats, upper: Floats, window: Window | None, alone: bool
-    ) -> Floats:
-        model, own, modest = self.system.model, self.layouts[layout], self.modest_degree(layout)
-        degrees = np.zeros(len(lower))
-        degrees[list(own.axes)] = modest
-        if not own.is_full:
-            return degrees
-        # The operator's own waves are resolved from the start, so no resonance goes unseen.
-        natural = self.survey.wavenumbers * (upper - lower) / 2
-        degrees = np.maximum(degrees, 1.25 * natural + 8 * (natural > 3))
-        if len(lower) == 1 and model.orders.max() <= 2 and not model.has_data:
-            # On a line, a round costs far more in Python than twice the features do.
-            degrees = np.maximum(degrees, np.maximum(2 * modest, 1.5 * natural + 10))
-        is_cut = len(lower) == 1 and model.linear and not window  # if the data ask for it
-        # Newton's first steps are best taken with few features.
-        is_trusted = is_cut or (alone and (model.linear or len(lower) == 1))
-        expected = self.expected(lower, upper) if is_trusted else None
-        if expected is None:
-            return degrees
-        raised = np.maximum(degrees, expected)
-        # A first round that costs little may show that far fewer features will do.
-        cheap = _CHEAP[len(lower)] * self.leverage(alone) * len(own.components) ** 0.5
-        return raised if is_cut or self.count(layout, raised) < cheap else degrees
-
-    def expected(self, lower: Floats, upper: Floats) -> Floats | None:
-        """The degrees that the data need in a box, if that is known."""
-        return self.survey.forecast.degrees(lower, upper, self.tol)
-
-    def _layer_cuts(self) -> list[tuple[int, float]]:
-        """Where the boundary layers that an equation on an interval can form have died out."""
-        model, (low, high) = self.system.model, self.survey.end_rates
-        depth, length = -math.log(self.precision), float(model.upper[0] - model.lower[0])
-        ends = (model.lower[0], low, 1), (model.upper[0], high, -1)
-        return [
-            (0, float(end + inward * min(depth / rate, 0.3 * length)))
-            for end, rate, inward in ends
-            if 1.3 * depth < rate * length < 1e11
-        ]
-
-    def _is_tiny(self, layout: int, lower: Floats, upper: Floats) -> bool:
-        """Keeps a huge wavenumber from building zones without end before the budget is asked."""
-        domain = self.layouts[layout].domain
-        return bool(np.prod((upper - lower) / (domain.upper - domain.lower)) < 1e-3)
 
     def cut(
         self,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from fenpde.solvers.equations import Batch, Carry, Equation, Stated
 from fenpde.solvers.sites import arrange
 from fenpde.solvers.zone import Zone
 
+# The peak over the typical residual, which is about 5 if a zone is too coarse throughout.
+_PEAKED = 18.0
 # The ranks of the residuals that are probed: the largest, and others so that no lone peak decides.
 _PROBED = [(rank / 47) ** 3 / 2 for rank in range(48)]
 
@@ -31,11 +34,11 @@ class Profile:
     def peak(self) -> Floats:
         return np.asarray(self.points[np.argmax(self.residuals)])
 
-    @property
-    def contrast(self) -> float:
-        """The peak over the typical residual: about 5 if the zone is too coarse throughout."""
+    @functools.cached_property
+    def is_peaked(self) -> bool:
+        """Whether the residual is local to one spot, so that a cut isolates its cause."""
         ranked = np.sort(self.residuals)
-        return float(ranked[-1] / (ranked[len(ranked) * 3 // 5] + 1e-300))
+        return bool(ranked[-1] > _PEAKED * ranked[len(ranked) * 3 // 5])
 
 
 def _is_initial(batch: Batch, time: int | None) -> bool:

@@ -17,19 +17,16 @@ from fenpde.solvers.growth import growth_rate
 from fenpde.solvers.lookout import Lookout
 from fenpde.solvers.planner import FINEST, Planner
 from fenpde.solvers.progress import Progress
-from fenpde.solvers.refinement import Refinement, WindowTooLong
+from fenpde.solvers.refinement import Refinement
+from fenpde.solvers.remedy import WindowTooLong
 from fenpde.solvers.sampling import Sampler, SymmetricSampler
 from fenpde.solvers.survey import Survey
 from fenpde.solvers.task import Task
+from fenpde.solvers.uniqueness import SINGULAR, Uniqueness
 from fenpde.solvers.zone import all_zones, column_count
 from fenpde.space.expansion import Field, Space
 
 log = logging.getLogger("fenpde")
-
-# Stability constants. Well-posed problems are mostly below the first; a constant above it must
-# be seen to level off. Without a unique solution it climbs past the last.
-_SUSPECT, _DOUBTFUL, _SINGULAR = 1e4, 1e7, 1e11
-_FAST_GROWTH = 1e5  # within one time window
 
 
 class Search:
@@ -38,7 +35,7 @@ class Search:
         self.system = task.system
         self._lookout = Lookout(self.system, rng)
         self.planner = Planner(self.system, survey, rng)
-        self.fitting = SymmetricSampler(rng, (s.place for s in self.system.model.statements))
+        self._fitting = SymmetricSampler(rng, (s.place for s in self.system.model.statements))
         self._checking = Sampler(rng, density=2.0)
         self.window: Window | None = None
         # Sizes that the components reach outside this window.
@@ -49,20 +46,20 @@ class Search:
         self.solves = 0
         # The verdict to give if the iteration never converges.
         self.suspicion: IllPosedError | None = None
-        self._suspect = self._is_proved = False
+        self._uniqueness = Uniqueness(task)
 
     def aim_at(self, tol: float) -> None:
         self.tol = self.planner.tol = tol
-        self.planner.precision = FINEST if self._suspect else min(max(0.01 * tol, FINEST), 1e-6)
+        usual = min(max(0.01 * tol, FINEST), 1e-6)
+        self.planner.precision = FINEST if self._uniqueness.is_suspect else usual
 
     def attempt(self, space: Space, guess: Field) -> Assessment:
-        collocation = Collocation(self.system, space, self.fitting, self.window)
+        collocation = Collocation(self.system, space, self._fitting, self.window)
         # What an iteration leaves is systematic, so it adds up whole from window to window.
         strictness = 0.01 if self.window and len(self.system.model.lower) == 1 else 1.0
         solved = self.task.solve(collocation, guess, self.scales, self.tol * strictness)
-        if not isinstance(solved.linearised.elimination, Folded) and any(
-            zone.mirrors for zone in all_zones(space)
-        ):
+        is_mirrored = any(zone.mirrors for zone in all_zones(space))
+        if is_mirrored and not isinstance(solved.linearised.elimination, Folded):
             log.debug("NOT FOLDED")
             self.survey.mirrors = None  # they held at the survey's few points only
         fresh = Collocation(self.system, space, self._checking, self.window)
@@ -71,16 +68,7 @@ class Search:
             self._lookout.watch(assessment, self.window, thorough=assessment.estimate <= self.tol)
         self.solves += 1
         self.latest = assessment
-        status = (
-            f"{column_count(space)} features in {len(all_zones(space))} patches, "
-            f"error about {assessment.estimate:.1e}"
-        )
-        log.debug(
-            "%s (residual %.1e, stability %.1e, Newton %.1e) %s %.3f s",
-            *(status, assessment.local, assessment.stability, solved.leftover),
-            *(next(iter(all_zones(space))).degrees.round(), self.task.budget.elapsed),
-        )
-        self.task.budget.show(status)
+        self._announce(assessment)
         if solved.converged:
             again = self.task.adjust(assessment, self.tol)
             self._keep(assessment)
@@ -88,6 +76,20 @@ class Search:
                 self.best = None
                 return self.attempt(space, solved.expansion)
         return assessment
+
+    def _announce(self, current: Assessment) -> None:
+        space, budget = current.fresh.space, self.task.budget
+        zones = list(all_zones(space))
+        status = (
+            f"{column_count(space)} features in {len(zones)} patches, "
+            f"error about {current.estimate:.1e}"
+        )
+        budget.show(status)
+        log.debug(
+            "%s (residual %.1e, stability %.1e, Newton %.1e) %s %.3f s",
+            *(status, current.local, current.stability, current.solved.leftover),
+            *(zones[0].degrees.round(), budget.elapsed),
+        )
 
     def _keep(self, assessment: Assessment) -> None:
         drift = assessment.scales / assessment.solved.linearised.scales
@@ -106,32 +108,19 @@ class Search:
         explorations = conflicts = 0
         while True:
             current = self.attempt(space, guess)
-            refinement = Refinement(self.planner, current, self.target(current), self.window)
-            if current.local < 1e-3:
-                self.planner.precision = max(
-                    min(self.planner.precision, 0.3 * refinement.target), FINEST
-                )
+            refinement = self._refinement(current)
             if not current.solved.converged:
-                if self.system.model.parameters and current.stability > _SINGULAR:
+                if self.system.model.parameters and current.stability > SINGULAR:
                     self.suspicion = verdicts.not_unique(current)
                 progress.note_failure(current)
                 space = refinement.refined()
                 continue
             guess = current.solved.expansion if current.local < 0.1 else guess
-            settled = self._is_settled(current, previous) and not current.is_provisional
-            if settled and self._accepts(current, previous):
-                if (
-                    self.window
-                    and growth_rate(current) * (self.window.stop - self.window.start) > 15
-                ):
-                    raise WindowTooLong(0.3)
+            settled = self._is_settled(current, previous)
+            is_done = settled and self._accepts(current, previous)
+            self._watch_growth(current, is_done)
+            if is_done:
                 return current
-            if (
-                self.window
-                and 1e4 * current.local < min(current.estimate, 1e-8)
-                and self._may_be_growth()
-            ):
-                raise WindowTooLong(0.3)
             progress.note(current)
             if settled and explorations < 2 and (shaped := shaped_spaces(self.planner, refinement)):
                 explorations += 1
@@ -145,6 +134,27 @@ class Search:
             if conflicts == 4 and self.task.must_be_unique and not self.system.model.has_data:
                 raise verdicts.contradictory(current)
             previous = current
+
+    def _refinement(self, current: Assessment) -> Refinement:
+        target, planner = self.target(current), self.planner
+        if current.local < 1e-3:
+            planner.precision = max(min(planner.precision, 0.3 * target), FINEST)
+        return Refinement(planner, current, target, self.window)
+
+    def _is_settled(self, current: Assessment, previous: Assessment | None) -> bool:
+        is_unique = self._uniqueness.is_settled(current, previous, self.window)
+        if self._uniqueness.is_suspect:
+            self.aim_at(self.tol)
+        return is_unique and not current.is_provisional
+
+    def _watch_growth(self, current: Assessment, is_done: bool) -> None:
+        """Shortens a window within which errors grow too much."""
+        if not (window := self.window):
+            return
+        if is_done and growth_rate(current) * (window.stop - window.start) > 15:
+            raise WindowTooLong(0.3)
+        if not is_done and 1e4 * current.local < min(current.estimate, 1e-8):
+            self._uniqueness.shorten_for_growth(window)
 
     def resharpened(self, current: Assessment, tol: float) -> Space:
         """The zones of a rough solution, with features that suit a finer tolerance."""
@@ -177,43 +187,3 @@ class Search:
         if self.window and current.local < 1.3 * self.window.inherited:
             return current.estimate <= max(self.tol, self.window.lenient_tol)
         return current.estimate <= self.tol
-
-    def _is_settled(self, current: Assessment, previous: Assessment | None) -> bool:
-        """Whether the solution is known to be unique. Raises if it is known not to be."""
-        stability = current.stability
-        if stability >= _SUSPECT:
-            stability /= verdicts.grading(current)
-        if self.window and self.window.carries:
-            # Errors that grow faster than the features can follow would be lost from the estimate.
-            if stability > _FAST_GROWTH and self._may_be_growth():
-                raise WindowTooLong(0.3)
-            return True
-        if self._is_proved or not self.task.must_be_unique:
-            return True
-        if stability < _SUSPECT:
-            # What holds for a long, resolved window holds for the shorter ones after it.
-            self._is_proved = bool(self.window and previous and len(current.by_zone) > 1)
-            return True
-        verdicts.require_every_side(self.system)
-        if self.window and stability > _DOUBTFUL and self._may_be_growth():
-            raise WindowTooLong(0.3)
-        if stability > _SINGULAR and verdicts.is_null_function(current):
-            raise verdicts.not_unique(current)
-        was_suspect, self._suspect = self._suspect, True
-        self.aim_at(self.tol)
-        if self.system.model.has_data:  # the constant of an inverse problem grows without end
-            return was_suspect and stability < 0.1 * _SINGULAR
-        if not (was_suspect and previous):
-            return False
-        # Finer features alone raise the constant, through the rows' weights.
-        now, before = (
-            np.max([z.wavenumbers for z in a.by_zone], axis=0) for a in (current, previous)
-        )
-        allowed = 1.8 * np.max(np.maximum(now / before, 1) ** self.system.model.orders.max(axis=0))
-        return bool(current.stability < allowed * previous.stability)
-
-    def _may_be_growth(self) -> bool:
-        """A solution that grows fast looks like a null function, until the window is short."""
-        assert self.window
-        model, axis = self.system.model, self.window.axis
-        return bool(self.window.stop - self.window.start > 2e-3 * (model.upper - model.lower)[axis])

@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import itertools
-import math
 
 import numpy as np
 
-from fenpde.arrays import Floats
 from fenpde.problem.model import Model
 from fenpde.solvers.assessment import Assessment
 from fenpde.solvers.budget import Exhausted, Rounding
 from fenpde.solvers.collocation import Window
-from fenpde.solvers.equations import Carry, Stated
+from fenpde.solvers.moving import headroom, moved_space
 from fenpde.solvers.onsets import find_onsets
-from fenpde.solvers.outcome import Outcome, bare
-from fenpde.solvers.profile import profiles
+from fenpde.solvers.opening import first_space
+from fenpde.solvers.outcome import Outcome
+from fenpde.solvers.passage import Passage
 from fenpde.solvers.progress import Diverged
-from fenpde.solvers.refinement import WindowTooLong
+from fenpde.solvers.remedy import WindowTooLong
 from fenpde.solvers.search import Search
-from fenpde.solvers.starts import Frozen
-from fenpde.solvers.zone import Zone, all_zones
-from fenpde.space.expansion import Expansion, Field, Space
-from fenpde.space.partition import Cut, Tree, stack
+from fenpde.space.expansion import Field, Space
 
 _SHORTEST = 1e-25  # of the span
 
@@ -79,7 +75,15 @@ class March:
         search.planner.onsets, search.floor = find_onsets(search.system, axis, search.survey.breaks)
         self._known = search.floor
         self.best: Outcome | None = None
-        self._length = self.last - self.first  # of the first window
+        self._length = self._first_length()
+
+    def _first_length(self) -> float:
+        """The whole span; after a jump, so short that the error of the first window dies out."""
+        span, start = self.last - self.first, self.first
+        # Grading along several axes at once would cost too much.
+        onsets = self.search.planner.onsets if len(self.model.lower) == 2 else []
+        ages = [o.duration * (2 * self.tol) ** (2 / o.power) for o in onsets if o.time == start]
+        return max(min(ages, default=span), 1e3 * max(np.spacing(abs(start)), _SHORTEST * span))
 
     def run(self) -> Outcome:
         """Sweeps the span, and again more strictly if the windows' errors add up past `tol`."""
@@ -118,79 +122,63 @@ class March:
     def fallback(self) -> Outcome | None:
         """The best result so far that covers the whole span."""
         window, latest = self.search.window, self.search.best
-        spans_all = window and window.stop - window.start == self.last - self.first
         # An estimate within tol that was not accepted is not to be trusted.
-        is_usable = spans_all and latest and latest.estimate > self.tol
+        is_usable = (
+            window and window.spans_all(self.model) and latest and latest.estimate > self.tol
+        )
         return Outcome.of(latest) if latest and is_usable else self.best
 
     def _sweep(self, strictness: float) -> Outcome:
-        search, axis, span = self.search, self.axis, self.last - self.first
-        time, length, growth = self.first, self._length, 2.0
-        guess, layout = self.start, None
-        carries: list[Carry] = []
-        expansions: list[Expansion] = []
-        cuts: list[float] = []
-        errors, sizes = np.zeros(self.model.size), np.zeros(self.model.size)
-        residuals: dict[Stated, float] = {}
-        rows, reachable, carried, inherited = 0, 1e-14, 0.0, 0.0
-        while time < self.last:
-            stop = next(stop for stop in self.stops if stop > time)
-            if stop - time > 1.001 * length:
-                stop = time + min(length, (stop - time) / 2)
-            window = search.window = Window(
-                axis, time, stop, carries, inherited, 0.15 * self.tol * strictness
-            )
-            space = self._moved(layout, window) if layout else search.planner.first_space(window)
-            # Errors that earlier windows have passed on leave less room for this one's.
-            room = 0.2 + 0.7 * (stop - self.first) / span - carried / self.tol
-            share = 1.0 if stop - time == span else min(max(room, 0.02), 0.5)
-            tol = max(self.tol * share * strictness, min(reachable, self.tol))
+        search = self.search
+        passage = Passage(search.system, self.axis, self.start, self._known)
+        length, growth, reachable = self._length, 2.0, 1e-14
+        template: Assessment | None = None  # whose zones the next window starts with
+        while passage.time < self.last:
+            window = search.window = self._window(passage, length, strictness)
+            wanted = self.tol * self._share(passage, window) * strictness
+            tol = max(wanted, min(reachable, self.tol))
             try:
-                current = search.run(space, guess, tol)
+                current = search.run(self._space(template, window), passage.guess, tol)
             except Rounding:
                 assert search.best
                 current, reachable = search.best, max(reachable, 2 * search.best.estimate)
             except (WindowTooLong, Diverged) as failure:
-                length = self._shortened(window, failure)
-                growth, latest = 1.25, search.latest
-                if (
-                    isinstance(failure, WindowTooLong)
-                    and latest
-                    and (carries or len(latest.by_zone) > len(self.model.layouts))
-                ):
-                    layout = latest
+                length, growth, latest = self._shortened(window, failure), 1.25, search.latest
+                is_cut = latest and len(latest.by_zone) > len(self.model.layouts)
+                if isinstance(failure, WindowTooLong) and (window.carries or is_cut):
+                    template = latest
                 continue
-            if not carries:
+            if not window.carries:
                 self._length = length
-            if stop - time == span:
+            if window.spans_all(self.model):
                 return Outcome.of(current)
-            expansions.append(bare(current.solved.expansion))
-            outcome = Outcome.of(current)
-            rows += outcome.rows
-            residuals.update(
-                (e, max(v, residuals.get(e, 0.0))) for e, v in outcome.residuals.items()
-            )
-            errors = np.maximum(errors, current.errors + current.inherited)
-            sizes = np.maximum(
-                np.maximum(sizes, self._known),
-                np.where(current.trusted, current.magnitudes, current.references),
-            )
+            passage.add(current, window.stop)
             search.floor = np.maximum(search.floor, current.magnitudes * current.trusted)
-            inherited = current.local * (len(self.model.lower) > 1)
-            carried = float((current.inherited / sizes).max())
-            guess, carries, layout = (
-                Frozen(expansions[-1], axis, stop),
-                self._carries(current, stop),
-                current,
-            )
-            length = max(length, min(growth, self._headroom(current)) * (stop - time))
-            growth, time = min(growth**1.5, 4.0), stop
-            cuts.append(stop)
-        trees = zip(*(expansion.space.trees for expansion in expansions), strict=True)
-        space = Space(tuple(stack(own, axis, cuts[:-1]) for own in trees), search.system.homes)
-        weights = {patch: w for expansion in expansions for patch, w in expansion.weights.items()}
-        estimate = float((errors / sizes).max())
-        return Outcome(Expansion(space, weights), estimate, residuals, rows, len(cuts), sizes=sizes)
+            stretch = min(growth, headroom(search.planner, current, self.axis))
+            length = max(length, stretch * (window.stop - window.start))
+            growth, template = min(growth**1.5, 4.0), current
+        return passage.outcome()
+
+    def _window(self, passage: Passage, length: float, strictness: float) -> Window:
+        time = passage.time
+        stop = next(stop for stop in self.stops if stop > time)
+        if stop - time > 1.001 * length:
+            stop = time + min(length, (stop - time) / 2)
+        lenient_tol = 0.15 * self.tol * strictness
+        return Window(self.axis, time, stop, passage.carries, passage.residual, lenient_tol)
+
+    def _share(self, passage: Passage, window: Window) -> float:
+        """Of the tolerance. Errors that earlier windows have passed on leave less room."""
+        if window.spans_all(self.model):
+            return 1.0
+        progress = (window.stop - self.first) / (self.last - self.first)
+        return min(max(0.2 + 0.7 * progress - passage.carried / self.tol, 0.02), 0.5)
+
+    def _space(self, template: Assessment | None, window: Window) -> Space:
+        planner = self.search.planner
+        if template is None:
+            return first_space(planner, window)
+        return moved_space(planner, template, window, 0.3 * self.search.target(template))
 
     def _shortened(self, window: Window, failure: Exception) -> float:
         search, length = self.search, window.stop - window.start
@@ -205,75 +193,3 @@ class March:
                 "which needs viscosity"
             )
         return length * (failure.shrink if isinstance(failure, WindowTooLong) else 0.3)
-
-    def _carries(self, current: Assessment, time: float) -> list[Carry]:
-        system = self.search.system
-        doubts = (current.local + current.solved.leftover) * current.references
-        previous, errors = bare(current.solved.expansion), bare(current.error_samples)
-        return [
-            Carry(join.component, join.order, previous, errors, doubts[join.component], join.jumps)
-            for layout in range(len(self.model.layouts))
-            for join in system.joins[layout, self.axis]
-        ]
-
-    def _headroom(self, current: Assessment) -> float:
-        """How much longer a window could be before its degree in time makes a zone too large."""
-        planner, ratios = self.search.planner, [math.inf]
-        for zone, layout in all_zones(current.fresh.space).items():
-            if zone.degrees[self.axis] > 1.3 * planner.modest_degree(layout):
-                most = planner.most_columns(layout, alone=False, marching=True)
-                ratios.append(max(0.9 * most / planner.count(layout, zone.degrees), 1.0))
-        return min(ratios)
-
-    def _moved(self, earlier: Assessment, window: Window) -> Space:
-        """An earlier window's zones in a new one, coarser where they were finer than needed."""
-        planner, axis = self.search.planner, self.axis
-        spare = 0.3 * self.search.target(earlier)
-        found = profiles(earlier, list(all_zones(earlier.fresh.space)), axis)
-
-        def rebuilt(layout: int, lower: Floats, upper: Floats, degrees: Floats, zone: Zone) -> Zone:
-            lower, upper = lower.copy(), upper.copy()
-            lower[axis], upper[axis] = window.start, window.stop
-            return planner.zone(
-                layout, lower, upper, degrees, zone.levels, alone=bool(zone.mirrors)
-            )
-
-        def coarsened(layout: int, zone: Zone) -> Floats:
-            residual = max(earlier.by_zone[zone] * max(found[zone].roughness, 0.1) ** 2, 1e-16)
-            excess = min(max(math.log(spare / residual) / -math.log(spare), 0), 0.2)
-            idle = 0.06 * (1 - found[zone].shares) ** 2 * (residual < 3 * spare)
-            least = np.minimum(zone.degrees, planner.modest_degree(layout))
-            degrees = np.maximum(zone.degrees * (1 - excess - idle), least)
-            # The part of the degree that goes with the length of the window.
-            stretch = min((window.stop - window.start) / zone.size[axis], 2.0)
-            degrees[axis] += (degrees[axis] - least[axis]) * (stretch**0.7 - 1)
-            return np.asarray(degrees)
-
-        def move(layout: int, tree: Tree) -> Tree:
-            if isinstance(tree, Zone):
-                return rebuilt(layout, tree.lower, tree.upper, coarsened(layout, tree), tree)
-            assert isinstance(tree, Cut)
-            low, high = tree.low, tree.high
-            is_break = (tree.axis, tree.position) in self.search.survey.breaks
-            if (
-                isinstance(low, Zone)
-                and isinstance(high, Zone)
-                and not (is_break or low.levels or high.levels)
-            ):
-                degrees = np.maximum(coarsened(layout, low), coarsened(layout, high))
-                idle = max(earlier.by_zone[low], earlier.by_zone[high]) < 3 * spare
-                if idle and degrees[tree.axis] < 1.15 * planner.modest_degree(layout):
-                    degrees[tree.axis] *= 1.5
-                    return rebuilt(
-                        layout,
-                        np.minimum(low.lower, high.lower),
-                        np.maximum(low.upper, high.upper),
-                        degrees,
-                        low,
-                    )
-            return Cut(tree.axis, tree.position, move(layout, low), move(layout, high))
-
-        space = earlier.fresh.space
-        return Space(
-            tuple(move(index, tree) for index, tree in enumerate(space.trees)), space.homes
-        )
