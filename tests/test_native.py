@@ -29,6 +29,30 @@ def test_a_mosaic_sums_its_pieces_and_keeps_them_alive(core, rng):
     assert_array_equal(mosaic.assemble(), expected)
 
 
+@pytest.mark.parametrize("rows", [0, 1, 9, 200])
+def test_mixed_columns_are_weighted_sums(core, rng, rows):
+    values, indices = rng.normal(size=(rows, 37)), rng.integers(37, size=(21, 4))
+    shares = rng.normal(size=indices.shape)
+    expected = (values[:, indices] * shares).sum(axis=2)
+    assert_allclose(dense(core, values).assemble_mixed(indices, shares), expected, atol=1e-14)
+    for bad in (indices - 37, indices + 37, indices[:, :2]):
+        with pytest.raises(ValueError, match="mixtures"):
+            dense(core, values).assemble_mixed(bad, shares)
+
+
+def test_fronts_are_solved_together(core, rng):
+    matrices = [rng.normal(size=(3 * n, n)) for n in (5, 170, 60)]
+    sides = [rng.normal(size=(3, len(a))).T for a in matrices]
+    factors = core.factor_fronts([(dense(core, a), a.shape[1]) for a in matrices], 0.0)
+    projected = core.project_fronts(list(zip(factors, sides, strict=True)))
+    solutions = core.solve_fronts(list(zip(factors, projected, strict=True)))
+    for a, b, solution in zip(matrices, sides, solutions, strict=True):
+        assert_allclose(solution, scipy.linalg.lstsq(a, b)[0], atol=1e-13)
+    for job in ((None, sides[0]), (factors[0], sides[1])):
+        with pytest.raises(ValueError, match=r"factor|match"):
+            core.project_fronts([job])
+
+
 @pytest.mark.parametrize("chunk", [0, 1, 7, 59, 60, 1000])
 def test_the_ridge_is_relative_to_whole_columns(core, rng, chunk):
     a, b = rng.normal(size=(60, 27)) * np.geomspace(1, 1e3, 27), rng.normal(size=(60, 2))

@@ -26,8 +26,16 @@ MatrixView view(const Array& array) {
           {array.strides(0) / kSize, array.strides(1) / kSize}};
 }
 
-Tile tile(Array& array) {
-  return {array.mutable_data(), array.shape(0), array.shape(1), array.shape(1)};
+// A new array, which `fill` writes with the GIL released.
+template <class Fill>
+Array filled(Index rows, Index columns, Fill fill) {
+  Array result({rows, columns});
+  const Tile out{result.mutable_data(), rows, columns, columns};
+  {
+    const py::gil_scoped_release released;
+    fill(out);
+  }
+  return result;
 }
 
 // Python handles signals on this thread alone. The others keep away from the GIL, since a daemon
@@ -46,14 +54,10 @@ Array evaluate_runs(const std::vector<std::tuple<Index, Index, BlockPtr, Array>>
   for (const auto& [begin, end, block, weights] : given)
     runs.push_back({{begin, checked_size(end) - checked_size(begin)}, block, view(weights)});
   const MatrixView where = view(points);
-  Array result({orders.rows() * checked_size(sums), where.rows()});
-  const Tile out = tile(result);
-  {
-    const py::gil_scoped_release released;
+  return filled(orders.rows() * checked_size(sums), where.rows(), [&](Tile out) {
     out.map().setZero();
     evaluate(runs, where, orders, out);
-  }
-  return result;
+  });
 }
 
 // Independent fronts of an elimination tree.
@@ -119,15 +123,15 @@ void bind_sources(py::module_& m) {
   py::class_<Source>(m, "Source", py::module_local())
       .def_readonly("rows", &Source::rows)
       .def_readonly("columns", &Source::columns)
-      .def("assemble", [](const Source& source) {
-        Array result({source.rows, source.columns});
-        const Tile out = tile(result);
-        {
-          const py::gil_scoped_release released;
-          source.assemble(out);
-        }
-        return result;
-      });
+      .def("assemble",
+           [](const Source& source) {
+             return filled(source.rows, source.columns, [&](Tile out) { source.assemble(out); });
+           })
+      .def("assemble_mixed",
+           [](const Source& source, const IntMatrix& indices, const Matrix& shares) {
+             return filled(source.rows, indices.rows(),
+                           [&](Tile out) { source.assemble_mixed(indices, shares, out); });
+           });
   py::class_<Mosaic, Source>(m, "Mosaic", py::module_local())
       .def(py::init<Index, Index>())
       .def("place_diagonal", &Mosaic::place_diagonal)
@@ -137,13 +141,6 @@ void bind_sources(py::module_& m) {
             mosaic.place_dense(row, column, view(values));
           },
           py::arg("row"), py::arg("column"), py::arg("values").noconvert(), py::keep_alive<1, 4>())
-      .def(
-          "place_mixtures",
-          [](Mosaic& mosaic, const Array& values, const IntMatrix& indices, const Matrix& shares) {
-            mosaic.place_mixtures(view(values), indices, shares);
-          },
-          py::arg("values").noconvert(), py::arg("indices"), py::arg("shares"),
-          py::keep_alive<1, 2>())
       .def("place_features", [](Mosaic& mosaic, Index row, Index column, BlockPtr block,
                                 const Array& points, const Array& coefficients, IntMatrix orders) {
         if (!block) throw std::invalid_argument("a block is missing");

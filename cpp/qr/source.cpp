@@ -31,6 +31,32 @@ void Source::assemble(Tile out) const {
   });
 }
 
+void Source::assemble_mixed(const IntMatrix& indices, const Matrix& shares, Tile out) const {
+  if (indices.rows() != shares.rows() || indices.cols() != shares.cols() ||
+      (indices.array() < 0).any() || (indices.cast<Index>().array() >= columns).any())
+    throw std::invalid_argument("the mixtures do not match the matrix");
+  // A strip of rows stays in the cache, and each term is then one vector operation on it.
+  using Strip = Eigen::Array<double, kStrip, 1>;
+  constexpr Index kTaskRows = 8 * kStrip;
+  parallel_for(ceil_div(rows, kTaskRows), [&](Index task) {
+    const Range own = Range{0, rows}.part(task, kTaskRows);
+    const Buffer tile(kStrip, columns), turned(columns, kStrip);
+    for (Index part = 0; part < ceil_div(own.size, kStrip); ++part) {
+      const Range some = own.part(part, kStrip);
+      tile.map().setZero();
+      add_to(some, {0, columns}, tile);
+      for (Index j = 0; j < columns; ++j)
+        for (Index i = 0; i < kStrip; ++i) turned.row(j)[i] = tile.row(i)[j];
+      for (Index j = 0; j < indices.rows(); ++j) {
+        Strip sum = Strip::Zero();
+        for (Index k = 0; k < indices.cols(); ++k)
+          sum += shares(j, k) * Eigen::Map<Strip>(turned.row(indices(j, k)));
+        for (Index i = 0; i < some.size; ++i) out.row(some.begin + i)[j] = sum[i];
+      }
+    }
+  });
+}
+
 void Mosaic::place(Range row_range, Range column_range, Painter painter) {
   if (!row_range.lies_within(rows) || !column_range.lies_within(columns))
     throw std::invalid_argument("a piece lies outside its matrix");
@@ -39,25 +65,12 @@ void Mosaic::place(Range row_range, Range column_range, Painter painter) {
 
 void Mosaic::place_dense(Index row, Index column, MatrixView values) {
   place({row, values.rows()}, {column, values.cols()}, [values](Range r, Range c, Tile out) {
-    out.map() += values.block(r.begin, c.begin, r.size, c.size);
-  });
-}
-
-void Mosaic::place_mixtures(MatrixView values, IntMatrix indices, Matrix shares) {
-  if (indices.rows() != shares.rows() || indices.cols() != shares.cols() ||
-      values.innerStride() != 1 || (indices.array() < 0).any() ||
-      (indices.cast<Index>().array() >= values.cols()).any())
-    throw std::invalid_argument("the mixtures do not match their columns");
-  place({0, values.rows()}, {0, indices.cols()}, [=](Range r, Range c, Tile out) {
-    for (Index i = 0; i < r.size; ++i) {
-      const double* row = values.row(r.begin + i).data();
-      for (Index j = 0; j < c.size; ++j) {
-        double sum = 0;
-        for (Index k = 0; k < indices.rows(); ++k)
-          sum += shares(k, c.begin + j) * row[indices(k, c.begin + j)];
-        out.row(i)[j] += sum;
-      }
-    }
+    const auto given = values.block(r.begin, c.begin, r.size, c.size);
+    auto target = out.map().topLeftCorner(r.size, c.size);
+    if (values.innerStride() != 1) return void(target += given);
+    // Eigen vectorises only where it knows at compile time that rows are contiguous.
+    target += Eigen::Map<const Matrix, 0, Eigen::OuterStride<>>(
+        given.data(), r.size, c.size, Eigen::OuterStride<>(values.outerStride()));
   });
 }
 

@@ -21,6 +21,9 @@ class Source {
   // Writes the whole matrix over `out`.
   void assemble(Tile out) const;
 
+  // Writes Σ_k shares(j, k) × column indices(j, k) over each column j of `out`.
+  void assemble_mixed(const IntMatrix& indices, const Matrix& shares, Tile out) const;
+
   const Index rows, columns;
 };
 
@@ -34,8 +37,6 @@ class Mosaic : public Source {
   void place(Range row_range, Range column_range, Painter painter);
   // The caller keeps the storage of `values` alive.
   void place_dense(Index row, Index column, MatrixView values);
-  // Column j is Σ_k shares(k, j) × values(·, indices(k, j)). The caller keeps `values` alive.
-  void place_mixtures(MatrixView values, IntMatrix indices, Matrix shares);
   void place_diagonal(Index row, Index column, Index size, double value);
   void add_to(Range row_range, Range column_range, Tile out) const override;
 

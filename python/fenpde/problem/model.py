@@ -142,8 +142,10 @@ class Model:
             solids = [s.place.solid for s in (users if unknown.args else self.interior[:1])]
             axes = tuple(sorted(self.coordinates.index(c) for c in unknown.args))
             groups.setdefault((_union(solids), axes), []).extend(components)
+        # An equation's own place, if there is one, so that the two share their points.
+        places = {id(s.place.region): s.place for s in self.interior}
         return [
-            Layout(Placed(solid, self.coordinates), axes, tuple(components))
+            Layout(places.get(id(solid)) or Placed(solid, self.coordinates), axes, tuple(components))
             for (solid, axes), components in groups.items()
         ]
 

@@ -18,6 +18,7 @@ class Placed:
         self.axes = [self.coordinates.index(c) for c in region.coordinates]
         self._same = self.axes == list(range(len(coordinates)))
         self.lower, self.upper = self.widen(region.lower), self.widen(region.upper)
+        self._even: dict[int, Sample] = {}
 
     @property
     def solid(self) -> Solid:
@@ -44,14 +45,15 @@ class Placed:
         own = Cell(lower, upper, across, cell.count, cell.clustered)
         return self.widen_sample(self.region.sample(own, rng))
 
-    def even_sample(self, count: int) -> Sample:
+    def even_sample(self, count: int = 12) -> Sample:
         """About `count` evenly spread points, always the same ones."""
-        own = self.region
-        across = np.full(len(own.lower), count ** (1 / max(own.dimension, 1)))
-        bounds = (own.lower, own.upper) if own.solid is None else (own.solid.lower, own.solid.upper)
-        return self.widen_sample(
-            own.sample(Cell(*bounds, across, count, False), np.random.default_rng(0))
-        )
+        if count not in self._even:
+            own = self.region
+            across, whole = np.full(len(own.lower), count ** (1 / max(own.dimension, 1))), own.solid or own
+            cell = Cell(whole.lower, whole.upper, across, count, False)
+            self._even[count] = self.widen_sample(own.sample(cell, np.random.default_rng(0)))
+            self._even[count].points.flags.writeable = False
+        return self._even[count]
 
     def contains(self, points: Floats, slack: float = 0.0) -> Mask:
         return self.region.contains(self.narrow(points), slack)

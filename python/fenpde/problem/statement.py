@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from fenpde.arrays import Floats, Numbers, as_floats, as_numbers
 from fenpde.errors import ProblemError
@@ -38,7 +39,12 @@ def describe(equation: Any) -> str:
 
 def residual_of(equation: Any) -> Any:
     """The expression that an equation sets to zero."""
-    return equation.lhs - equation.rhs if isinstance(equation, sp.Eq) else equation
+    if not isinstance(equation, sp.Eq):
+        return equation
+    left, right = equation.args
+    if right.is_Add and not right.has(AppliedUndef):  # negating a long source term by term is slow
+        return left + sp.Mul(-1, right, evaluate=False)
+    return left - right
 
 
 def _scalar_equations(equation: Any, number: int, region: Region) -> Iterator[Any]:

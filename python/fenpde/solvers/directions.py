@@ -36,21 +36,25 @@ def shaped_spaces(planner: Planner, refinement: Refinement) -> Shaped | None:
         return None
     if others or dimension == 1 or zone.enrichments or not current.task.comparable:
         return None
+    most: float = _MOST_FEATURES
     if dimension <= 3:
-        if planner.count(0, zone.degrees * min(refinement.remedy(zone).growth.hopeful, 5.0)) < 700:
+        plain = planner.count(0, zone.degrees * min(refinement.remedy(zone).growth.hopeful, 5.0))
+        # Shaped spaces take a few rounds and no mirrors, so they must be much the smaller.
+        most = min(most, 0.5 * plain / planner.leverage(alone=True))
+        if most < 350:
             return None
         axes, energies = _gradient_frame(current, zone)
         rank = _rank(energies)
         if not rank or np.abs(axes[:, rank:]).max(axis=0).min() > 0.999:
             return None
-    spaces = _all_shapes(planner, zone, current)
+    spaces = _all_shapes(planner, zone, current, most)
     next(spaces)
     return spaces
 
 
-def _all_shapes(planner: Planner, zone: Zone, start: Assessment) -> Shaped:
+def _all_shapes(planner: Planner, zone: Zone, start: Assessment, most: float) -> Shaped:
     yield None
-    yield from _aligned(planner, zone, start)
+    yield from _aligned(planner, zone, start, most)
     if len(zone.lower) > 3:
         for size in (1, 2):
             yield from _sums(planner, zone, size)
@@ -80,7 +84,7 @@ def _space(planner: Planner, zone: Zone, degrees: Floats, **shape: Floats) -> Sp
     return Space((shaped,), planner.system.homes)
 
 
-def _aligned(planner: Planner, zone: Zone, current: Assessment) -> Shaped:
+def _aligned(planner: Planner, zone: Zone, current: Assessment, most: float) -> Shaped:
     """Each solve squares the error in the directions, so a few rounds find them exactly."""
     axes, energies = _gradient_frame(current, zone)
     rank, dimension = _rank(energies), len(zone.lower)
@@ -97,7 +101,7 @@ def _aligned(planner: Planner, zone: Zone, current: Assessment) -> Shaped:
         count = math.ceil(
             wave_count(degrees, planner.precision) * min(0.6 * (dimension - rank + 1), 40)
         )
-        if 2 * count > _MOST_FEATURES:
+        if 2 * count > most:
             return
         widths = bandwidths(degrees, planner.precision) / extents
         stray = np.clip(0.3 * widths.min() * np.sqrt(energies[rank:]), 1e-9, 1.0)

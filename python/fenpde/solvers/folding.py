@@ -6,6 +6,7 @@ the factorisation costs 4^s times less. The symmetry is checked on the very rows
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from fenpde._native import core
 from fenpde.arrays import Floats, Integers
 from fenpde.problem.formula import Slot
 from fenpde.solvers.elimination import Elimination, Front
+from fenpde.solvers.lstsq import dense
 from fenpde.solvers.mirrors import Mirrors
 from fenpde.solvers.rows import Rows
 from fenpde.solvers.zone import Zone
@@ -65,13 +67,13 @@ class Table:
         is_placed = np.ptp(places[indices], axis=0).max() < 1e-10
         return Orbits(indices, factors) if is_alike and is_placed and factors.all() else None
 
-    def assemble(self, zone: Zone, rows: Integers) -> Floats:
+    def source(self, zone: Zone, rows: Integers) -> core.Source:
         matrix = core.Mosaic(len(rows), zone.offsets[-1])
         points, slopes = self.points[rows], self.slopes[:, rows]
         for component, (basis, column) in enumerate(zip(zone.bases, zone.offsets, strict=False)):
             own = self.components == component
             matrix.place_features(0, column, basis.native, points, slopes[own].T, self.orders[own])
-        return matrix.assemble()
+        return matrix
 
 
 def _feature_orbits(zone: Zone, mirrors: Mirrors, points: Floats) -> Orbits | None:
@@ -144,15 +146,12 @@ class Folded(Elimination):
         self._factors = [known[name] for name in names]
 
     def _matrices(self) -> list[tuple[core.Source, int]]:
-        values = self._table.assemble(self._zone, self._rows.indices[0])
-        indices, signs = self._features
-        matrices: list[tuple[core.Source, int]] = []
-        for character, members in zip(self._characters, self._members, strict=True):
-            matrix = core.Mosaic(len(values), int(members.sum()))
-            shares = len(character) * character[:, None] * signs[:, members]
-            matrix.place_mixtures(values, indices[:, members], shares)
-            matrices.append((matrix, matrix.columns))
-        return matrices
+        kinds, orbits = np.nonzero(self._members)
+        indices, signs = (own.T[orbits] for own in self._features)
+        shares = len(self._characters) * self._characters[kinds] * signs
+        originals = self._table.source(self._zone, self._rows.indices[0])
+        values = originals.assemble_mixed(indices, shares)
+        return [(dense(values[:, a:b]), b - a) for a, b in itertools.pairwise(self._bounds)]
 
     def _project(self, sides: Sequence[Floats]) -> dict[Front, Floats]:
         images = np.concatenate(sides, axis=1)[:, self._rows.indices] * self._rows.factors

@@ -73,7 +73,7 @@ def require_continuous_coefficients(model: Model) -> None:
                 one, other = _straddling(model, statement, switch)
                 _refuse_jump(model, (statement, one), (statement, other))
         for symbol in statement.place.solid.periodic:
-            axis, one = model.coordinates.index(symbol), statement.place.even_sample(8).points
+            axis, one = model.coordinates.index(symbol), statement.place.even_sample().points.copy()
             other = one.copy()
             one[:, axis], other[:, axis] = statement.place.lower[axis], statement.place.upper[axis]
             _refuse_jump(model, (statement, one), (statement, other))

@@ -65,7 +65,7 @@ def find_onsets(
         (model.orders == 2) & (model.orders[:, [time]] == 1)
     ).tolist():
         domain = model.layouts[system.homes[component][0]].domain
-        origin = domain.even_sample(8).points
+        origin = domain.even_sample(8).points.copy()
         # Each plane, with the direction into the domain; zero if the domain is on both sides.
         planes = [(domain.lower[axis], 1), (domain.upper[axis], -1)]
         planes += [(position, 0) for own, position in breaks if own == axis][:50]

@@ -81,17 +81,20 @@ class Remedy:
     def refined(self, profile: Profile) -> Tree:
         planner, zone, (hopeful, measured) = self.planner, self.zone, self.growth
         most = planner.most_columns(self.layout, self._is_alone, self._is_marching)
+        profile.shares = np.maximum(profile.shares, self._neglected())
         if not planner.layouts[self.layout].is_full or most == math.inf:
             return self._rebuilt(self._grown(profile.shares, hopeful))
         expected = planner.expected(zone.lower, zone.upper) if self._is_alone else None
         is_resolved = expected is not None and bool((expected < 1.1 * zone.degrees).all())
-        if expected is not None and not (is_resolved or zone.levels):
+        # In space, the residual's own profile is the better guide, once it has one.
+        is_led = not (is_resolved or zone.levels) and (len(zone.lower) < 3 or hopeful > 2.2)
+        if expected is not None and is_led:
             degrees = self._toward(expected)
             if self._count(degrees) < most:
                 return self._rebuilt(degrees)
         needed = self._count(zone.degrees * min(measured, 5.0) ** profile.shares)
         # Where the data are resolved, what is left is likely to come from the shape.
-        blames_shape = is_resolved and (hopeful > 1.2 or measured > 1.3)
+        blames_shape = is_resolved and not self.window and (hopeful > 1.2 or measured > 1.3)
         levels = self._levels(profile, needed > most / self._leverage, blames_shape)
         if not levels:
             return self._with_waves(profile, needed, most)
@@ -100,6 +103,14 @@ class Remedy:
         if levels.keys() != zone.levels.keys():
             return self._with_new_sites(profile, levels, most)
         return self._with_old_sites(profile, levels, needed, most)
+
+    def _neglected(self) -> Floats:
+        """Shares for the axes that did not grow, if growth along the others has stalled."""
+        zone, residual = self.zone, self.assessment.by_zone[self.zone]
+        if zone.before is None or not 0.2 * zone.before[1] < residual < 1e-5:
+            return np.zeros(len(zone.lower))
+        ratios = zone.degrees / np.maximum(zone.before[0], 1e-300)
+        return np.where((ratios > 0) & (ratios**2 < ratios.max()), 0.59, 0.0)
 
     def _with_waves(self, profile: Profile, needed: int, most: float) -> Tree:
         zone, shares, hopeful = self.zone, profile.shares, self.growth.hopeful

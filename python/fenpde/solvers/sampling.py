@@ -126,16 +126,9 @@ class Sampler:
         """Points for measuring a function. They include corners, where errors peak."""
 
         def draw() -> Sample:
-            count = math.ceil(min(zone.waves * self.density, 2000)) + 8
-            cell = Cell(zone.lower, zone.upper, zone.degrees + 2, count)
-            corners = _corners(zone, self.rng)
-            walls = Placed(domain.solid.walls, domain.coordinates)
-            extra = [corners[domain.contains(corners)]]
-            if len(zone.lower) <= 3 and not domain.solid.is_box:
-                extra.append(walls.sample(cell, self.rng).points)
-            extra += [e.around(domain, cell, 1.0, self.rng).points for e in zone.enrichments]
-            inside = self._stretched(domain, zone, domain.sample(cell, self.rng))
-            points = np.concatenate([inside.points, *extra])
+            corners, inside = _corners(zone, self.rng), self.sample(domain, domain, zone).points
+            step = math.ceil(len(inside) / min(1.3 * zone.offsets[1] + 60, 2000))
+            points = np.concatenate([inside[:: step | 1], corners[domain.contains(corners)]])
             for enrichment in zone.enrichments:
                 kept = ~enrichment.exempt(points)
                 points = points[kept] if kept.any() else points

@@ -91,6 +91,10 @@ class _Finder:
             for c, order, varies in terms
         ]
         self.step = min((gap for gap in gaps if gap), default=math.inf)
+        self._is_uniform = len({s.place for s in self.model.interior}) == 1 and not any(
+            s.formula.has_varying_slopes for s in self.model.interior
+        )
+        self._characters: list[Character | None] = []
 
     def _point(self, centre: Floats) -> Floats:
         point = (self.domain.lower + self.domain.upper) / 2
@@ -99,7 +103,12 @@ class _Finder:
 
     def character(self, centre: Floats | None) -> Character | None:
         """None where the operator is not elliptic, since the features rest on that."""
-        point = self.domain.even_sample(3).points[:1] if centre is None else self._point(centre)
+        point = self.domain.even_sample().points[:1] if centre is None else self._point(centre)
+        if not self._is_uniform or not self._characters:
+            self._characters.append(self._character_at(point))
+        return self._characters[-1]
+
+    def _character_at(self, point: Floats) -> Character | None:
         leading = max(self.orders, key=self.orders.__getitem__)
         if self.top < 2 or not principal_order(self.system, leading, point)[0]:
             return None

@@ -103,7 +103,7 @@ def _is_usable(system: System, start: Field) -> bool:
         if equation.linear:
             continue
         formula = equation.statement.formula
-        points, normals = equation.statement.place.even_sample(12)
+        points, normals = equation.statement.place.even_sample()
         jets = np.concatenate([start.values(s.component, points, s.orders) for s in formula.slots])
         inputs = system.model.typical_inputs
         slopes = equation.real(formula.slopes(points, normals, jets, inputs))
@@ -119,7 +119,7 @@ def _is_usable(system: System, start: Field) -> bool:
 
 def _resting_value(system: System, equation: Stated) -> float:
     """Roughly the constant that meets a condition, such as the ambient temperature; else zero."""
-    formula, (points, normals) = equation.statement.formula, equation.statement.place.even_sample(1)
+    formula, (points, normals) = equation.statement.formula, equation.statement.place.even_sample()
     for sign in (1, -1):
         trials = sign * np.geomspace(1e-15, 1e15, 601)
         jets = np.array([trials * (not any(order)) for _, order in formula.keys])[:, :, None]

@@ -39,7 +39,7 @@ class Survey:
         if is_line:
             points = model.lower + (model.upper - model.lower) * np.arange(15)[:, None] / 14
         else:
-            points = model.interior[0].place.even_sample(15).points
+            points = model.interior[0].place.even_sample().points
         roots = characteristic_roots(self.system, points)
         undamped = np.abs(roots.imag) * (np.abs(roots.real) < 0.1 * np.abs(roots.imag))
         # Not the very largest, which may belong to a singular point.

@@ -137,7 +137,7 @@ def given_values(system: System) -> dict[int, tuple[Floats, Floats]]:
     """For each component of a nonlinear problem, some points where it is given, and its values."""
     found: dict[int, list[tuple[Floats, Floats]]] = {}
     for equation in () if system.model.linear else system.stated:
-        points = equation.statement.place.even_sample(8).points
+        points = equation.statement.place.even_sample().points
         if fixed := fixed_values(equation, points):
             found.setdefault(fixed[0], []).append((points, fixed[1]))
     return {

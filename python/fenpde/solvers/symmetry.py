@@ -61,7 +61,7 @@ def find_mirrors(system: System) -> Mirrors | None:
         if not (candidates and equations):
             return None
         places = dict.fromkeys(e.statement.place for e in equations)
-        sample = gather([place.even_sample(12) for place in places])[0]
+        sample = gather([place.even_sample() for place in places])[0]
         table = _table(system, equations, _joined(candidates).reflected(sample))
         candidates = [mirror for mirror in candidates if table.orbits(mirror)]
     return _joined(candidates) if candidates else None
