@@ -82,7 +82,7 @@ def test_opposite_walls_must_have_the_same_kind_of_condition(right, axes):
 
 
 def test_a_lopsided_spot_that_the_survey_misses_still_counts(folds, monkeypatch):
-    spot = 3000 * exp(-30000 * ((x - 1.52) ** 2 + (y + 1.07) ** 2))
+    spot = 300 * exp(-10000 * ((x - 1.47) ** 2 + (y + 1.32) ** 2))
     problem = fp.Problem(fp.on(BOX, laplace(u) - (spot + 1e-2) * u), fp.on(BOX.boundary, u - 1))
     assert mirror_axes(problem) == (0, 1)
     points = BOX.grid(60).points.T

@@ -130,6 +130,14 @@ class CornerSite(Site):
             rows += [(shift + power, turn, 1, 0, 0) for power in range(3) for turn in turns]
         return np.array(rows, dtype=np.float64)
 
+    def _closest(self, outer: float, digits: float) -> float:
+        """The least distance at which the rounding of a point's place does no harm."""
+        rounding = float(np.spacing(np.abs(self.character.metric @ self.centre).max() + outer))
+        is_slanted = np.abs(np.sin([2 * self.start, 2 * self.opening])).max() > 1e-9
+        # Beside a jump the solution follows the angle, which rounding moves off a slanted wall.
+        blurred = min(0.3 * rounding * 10**digits, 1e-5 * outer) * (self.jumps and is_slanted)
+        return max(3e3 * rounding, blurred)
+
     def design(self, lower: Floats, upper: Floats, level: int, digits: float) -> Design | None:
         cut = self._cut(lower, upper)
         if cut is None:
@@ -142,8 +150,7 @@ class CornerSite(Site):
         )
         least = max(least * 0.8**level, min(least, 0.45))  # rough data can give less, too
         count, top = round(digits + 4 + 4 * level), 3 + 0.3 * digits + 1.2 * level
-        rounding = 3e3 * np.spacing(np.abs(metric @ self.centre).max() + outer)
-        inner = max(outer * 10 ** (-digits / min(2 * least, 1.0)), rounding, gap)
+        inner = max(outer * 10 ** (-digits / min(2 * least, 1.0)), self._closest(outer, digits), gap)
         count = max(round(count * min(1.0, 0.3 + math.log(outer / inner) / 14)), 4)
         backward = -complex(*(metric @ cut))
         gradient = self.widen((metric[0] + 1j * metric[1]) * abs(backward) / backward / outer)

@@ -178,6 +178,11 @@ class Enrichment:
             own,
             unit[:, -1],
         )
+        # Those beyond a cut come back just inside it, where a nearby site's features vary most.
+        low = np.where(own.lower > place.lower, own.lower, -np.inf)
+        high = np.where(own.upper < place.upper, own.upper, np.inf)
+        nearest = np.minimum(np.maximum(points, low), high)
+        points = nearest + 0.25 * (nearest - points)
         points = points[_within(points, own)]
         return Sample(points[place.contains(points)])
 

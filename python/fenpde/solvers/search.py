@@ -60,7 +60,6 @@ class Search:
         solved = self.task.solve(collocation, guess, self.scales, self.tol * strictness)
         is_mirrored = any(zone.mirrors for zone in all_zones(space))
         if is_mirrored and not isinstance(solved.linearised.elimination, Folded):
-            log.debug("NOT FOLDED")
             self.survey.mirrors = None  # they held at the survey's few points only
         fresh = Collocation(self.system, space, self._checking, self.window)
         with np.errstate(all="ignore"):

@@ -23,6 +23,9 @@ from fenpde.problem.switches import jumps_along, switches
 from fenpde.solvers.collocation import System
 from fenpde.solvers.symbols import axis_metric, fixed_values, isotropic_metric, principal_order
 
+_IMAGE_REACH = 0.3  # of the domain's size; waves resolve what lies deeper
+_RING = np.array([(0.0, 0.0), *((math.cos(k / 2), math.sin(k / 2)) for k in range(13))])
+
 
 def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) -> list[Site]:
     model = system.model
@@ -35,19 +38,7 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
     if not layout.is_full or len(axes) not in (2, 3) or len(model.coordinates) > len(axes) + 1:
         return []
     finder = _Finder(system, index, axes)
-    sites: list[Site] = []
-    own = axes if plane else [a for a in domain.axes if a in axes]
-    for hole in domain.solid.holes:
-        centre = hole.centre[[own.index(a) for a in axes]]
-        if character := finder.character(None):
-            # A hole with corners is cut apart, and each part gets its corners' features instead.
-            gaps = [
-                np.linalg.norm(c.point - centre)
-                for c in (plane.corners if plane else ())
-                if c.opening > 1.01 * np.pi
-            ]
-            is_round = all(gap > 2.5 * hole.radius for gap in gaps)
-            sites.append(HoleSite(domain, axes, centre, character, hole.radius, is_round))
+    sites: list[Site] = [*finder.holes(plane)]
     for load in system.point_loads:
         if load.component in layout.components and (
             character := finder.character(load.centre[axes])
@@ -56,6 +47,22 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
     if plane:
         sites += finder.corners(plane, breaks)
     return sites
+
+
+def _images(plane: Solid, centre: Floats) -> Iterator[tuple[Floats, float]]:
+    """A hole's reflections in the walls near it, where the solution's continuation is singular.
+
+    Each comes with its depth behind the wall.
+    """
+    reach = _IMAGE_REACH * np.max(plane.upper - plane.lower)
+    for curve in plane.walls.curves:
+        (foot,), normals = curve.nearest(centre[None])
+        assert normals is not None
+        depth = float((foot - centre) @ normals[0])
+        if 0.999 * np.linalg.norm(foot - centre) < depth < reach:
+            image = 2 * foot - centre
+            if not plane.contains(image + 0.7 * depth * _RING).any():
+                yield image, depth
 
 
 def _singular_ends(system: System, index: int) -> Iterator[Site]:
@@ -172,6 +179,20 @@ class _Finder:
             np.ptp([v for v, close in pairs if close]) > 1e-3 * max(abs(v) for v, _ in pairs)
             for pairs in values.values()
         )
+
+    def holes(self, plane: Solid | None) -> Iterator[HoleSite]:
+        domain, axes = self.domain, self.axes
+        if not (domain.solid.holes and (character := self.character(None))):
+            return
+        own = axes if plane else [a for a in domain.axes if a in axes]
+        tips = [c.point for c in (plane.corners if plane else ()) if c.opening > 1.01 * np.pi]
+        for hole in domain.solid.holes:
+            centre = hole.centre[[own.index(a) for a in axes]]
+            # A hole with corners is cut apart, and each part gets its corners' features instead.
+            is_round = all(np.linalg.norm(tip - centre) > 2.5 * hole.radius for tip in tips)
+            yield HoleSite(domain, axes, centre, character, hole.radius, is_round)
+            for image, depth in _images(plane, centre) if plane else ():
+                yield HoleSite(domain, axes, image, character, depth, is_likely=False)
 
     def corners(self, plane: Solid, breaks: Sequence[tuple[int, float]]) -> list[Site]:
         corners = list(plane.corners)
