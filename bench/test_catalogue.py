@@ -34,6 +34,7 @@ CATALOGUE = [
     ("bratu_square", (), 1e-8),
     ("clamped_plate", (), 1e-7),
     ("helmholtz_ball", (), 1e-9),
+    ("cube_torsion", (), 1e-8),
     ("viscous_burgers", (), 1e-8),
     *[("boundary_layer", (width,), 1e-9) for width in (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)],
     *[

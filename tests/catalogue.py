@@ -154,6 +154,13 @@ def l_shape_torsion():
     return _torsion(l_shape(), (-0.5, -0.5), 0.131052962, 4e-9)
 
 
+def cube_torsion():
+    """The value at the centre is the sum of the triple sine series."""
+    u, cube = Function("u")(x, y, z), Box({x: (0, 1), y: (0, 1), z: (0, 1)})
+    problem = Problem(on(cube, laplacian(u, x, y, z) + 1), on(cube.boundary, u))
+    return Case(problem, pinned(u, (0.5, 0.5, 0.5), 0.05621282982944), 1e-12)
+
+
 def plate_with_hole():
     u = Function("u")(x, y)
     disc, hole = fp.Ball({x: 0, y: 0}, radius=1), fp.Ball({x: 0.4, y: 0}, radius=0.2)

@@ -128,6 +128,30 @@ def test_radial_derivatives(core, power):
     check_derivatives(core, core.radial_block(FREQUENCIES, STRETCH, power), radial_formula(power))
 
 
+OCTANT_ORIGIN, OCTANT_GRADIENT = np.array([-2.0, 3.0, -1.5]), np.array([0.5, -0.3, 0.7])
+OCTANT_EXPONENTS = np.array([(kind, kind % 3, kind % 4, kind // 5) for kind in range(13)])
+
+
+def octant_formula(point):
+    u, values = OCTANT_GRADIENT * (point - OCTANT_ORIGIN), []
+    for kind, a, b, c in OCTANT_EXPONENTS.tolist():
+        (z, x, y), rho = np.roll(u, -kind), mp.norm(list(u))
+        forms = mp.log(mp.hypot(x, y)), mp.atan(y / x), mp.log(rho + z), mp.atan(x * y / z / rho)
+        values.append(u[0] ** a * u[1] ** b * u[2] ** c * (*forms, rho)[kind // 3])
+    return values
+
+
+def test_octant_derivatives(core):
+    block = core.octant_block(OCTANT_ORIGIN, OCTANT_GRADIENT, OCTANT_EXPONENTS)
+    check_derivatives(core, block, octant_formula)
+
+
+@pytest.mark.parametrize("exponents", [[[13, 0, 0, 0]], [[0, -1, 0, 0]], [[0, 0, 0]]])
+def test_octant_exponents_are_checked(core, exponents):
+    with pytest.raises(ValueError, match="exponent"):
+        core.octant_block(OCTANT_ORIGIN, OCTANT_GRADIENT, np.array(exponents))
+
+
 def product_formula(x):
     left = [mp.tanh(z) for z in FREQUENCIES[:, :2] @ x[:2] + PHASES]
     return np.outer(left, [mp.cos(2 * x[2] + 0.5), mp.sin(2 * x[2] + 0.5)])

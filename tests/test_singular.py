@@ -122,3 +122,29 @@ def test_power_at_the_end_of_a_line(power):
     problem = Problem(on(line, (w - x**power).diff(x, 2)), on(line.boundary, w - x))
     xs = np.geomspace(1e-14, 1, 300)
     assert np.abs(fp.solve(problem)(xs) - xs**power).max() < 1e-6
+
+
+def test_a_gradient_at_the_very_corner():
+    solution = fp.solve(catalogue.square_torsion().problem)
+    assert np.abs(solution[u.diff(x)]([-1, 1], [[-1], [1]])).max() < 1e-3
+
+
+def test_a_jump_between_slanted_walls():
+    corners = (0.3 + 0.2j) + np.exp(0.4j) * np.array([0, 1, 1 + 1j, 1j])
+    square = fp.Polygon((x, y), np.c_[corners.real, corners.imag])
+    sides = [on(square.edge(index), Eq(u, int(index == 2))) for index in range(4)]
+    solution = fp.solve(Problem(on(square, laplace), *sides), tol=1e-9, time_limit=20)
+    assert solution(corners.mean().real, corners.mean().imag) == pytest.approx(0.25, abs=1e-9)
+
+
+def test_a_hole_close_to_a_wall_needs_no_cut():
+    # Two equal and opposite line sources make both the wall y = 0 and the circle equipotentials.
+    radius, height = 0.1, 0.15
+    depth, hole = np.sqrt(height**2 - radius**2), Ball({x: 0.2, y: height}, radius=radius)
+    exact = sp.log(((x - 0.2) ** 2 + (y + depth) ** 2) / ((x - 0.2) ** 2 + (y - depth) ** 2))
+    case = catalogue.dirichlet(
+        Box({x: (-1, 1), y: (0, 1)}) - hole, lambda w: laplacian(w, x, y), exact
+    )
+    solution = fp.solve(case.problem, tol=1e-8)
+    assert case.error(solution) < 1e-8
+    assert solution.report.patches == 1

@@ -13,6 +13,14 @@ namespace fenpde {
 
 constexpr int kMaxOrder = 12;
 
+// A point this close to where a feature is singular counts as being at that distance from it.
+struct Nudge {
+  double within, to;
+};
+constexpr Nudge kValueNudge{1e-40, 1e-100};
+// Closer in, the rounding errors in the weights would outgrow the true derivative.
+constexpr Nudge kSlopeNudge{1e-14, 1e-6};
+
 // Row i is Σ_k coefficients(i, k) ∂^orders(k, ·), at points(i, ·).
 struct Terms {
   Matrix points, coefficients;
@@ -60,6 +68,12 @@ BlockPtr power_block(const Vector& centre, const Eigen::VectorXcd& gradient,
 
 // |stretch ∘ (x - sources(j, ·))| to an odd power.
 BlockPtr radial_block(const Matrix& sources, const Vector& stretch, int power);
+
+// In three dimensions, with u = gradient ∘ (x - origin): u₀^a u₁^b u₂^c times a function of kind k,
+// for each row (k, a, b, c) of `exponents`. With z, x, y the sizes of u at the places k, k + 1 and
+// k + 2 (mod 3), and ρ = |u|, that is log √(x² + y²) for k < 3, atan(y/x) for k < 6,
+// log(ρ + z) for k < 9, atan(xy/(zρ)) for k < 12, and ρ for k = 12.
+BlockPtr octant_block(const Vector& origin, const Vector& gradient, const IntMatrix& exponents);
 
 // Every product of a feature of `left` with one of `right`, which alone depends on `axis`.
 BlockPtr product_block(BlockPtr left, BlockPtr right, Index axis);

@@ -32,14 +32,16 @@ class Power : public Block {
   void add_to(const Terms& terms, Range rows, Range columns, Tile out) const override {
     const Range pairs{columns.begin / 2, ceil_div(columns.end(), 2) - columns.begin / 2};
     const std::vector<Derivative> derivatives = expand(terms.orders, pairs);
-    // At the centre itself values are exact, and derivatives those of a point just inside.
-    const double nearest = terms.orders.any() ? 1e-13 : 1e-100;
+    // On a line, a condition at the centre is on the derivative there, so it must not move far.
+    const Nudge nudge = !terms.orders.any() ? kValueNudge
+                        : dimension > 1     ? kSlopeNudge
+                                            : Nudge{1e-40, 1e-13};
     std::vector<Complex> factors(derivatives.size());
     for (Index i = 0; i < rows.size; ++i) {
       Complex zeta = 0;
       for (Index axis = 0; axis < dimension; ++axis)
         zeta += gradient_[axis] * (terms.points(rows.begin + i, axis) - centre_[axis]);
-      if (std::norm(zeta) < 1e-80) zeta = nearest;
+      if (std::norm(zeta) < nudge.within * nudge.within) zeta = nudge.to;
       const double log_r = 0.5 * std::log(std::norm(zeta)), theta = std::arg(zeta);
       const Complex reciprocal = std::conj(zeta) / std::norm(zeta);
       for (std::size_t n = 0; n < derivatives.size(); ++n) {

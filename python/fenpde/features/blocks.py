@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from fenpde._native import core
-from fenpde.arrays import Floats, Numbers
+from fenpde.arrays import Floats, Integers, Numbers
 
 
 class Block:
@@ -56,6 +56,16 @@ class Sources(Block):
 
     def _build(self) -> core.Block:
         return core.radial_block(self.positions, self.stretch, self.power)
+
+
+@dataclass(frozen=True, eq=False)
+class Octant(Block):
+    origin: Floats
+    gradient: Floats
+    exponents: Integers
+
+    def _build(self) -> core.Block:
+        return core.octant_block(self.origin, self.gradient, self.exponents)
 
 
 @dataclass(frozen=True, eq=False)

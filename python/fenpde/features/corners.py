@@ -150,7 +150,9 @@ class CornerSite(Site):
         )
         least = max(least * 0.8**level, min(least, 0.45))  # rough data can give less, too
         count, top = round(digits + 4 + 4 * level), 3 + 0.3 * digits + 1.2 * level
-        inner = max(outer * 10 ** (-digits / min(2 * least, 1.0)), self._closest(outer, digits), gap)
+        inner = max(
+            outer * 10 ** (-digits / min(2 * least, 1.0)), self._closest(outer, digits), gap
+        )
         count = max(round(count * min(1.0, 0.3 + math.log(outer / inner) / 14)), 4)
         backward = -complex(*(metric @ cut))
         gradient = self.widen((metric[0] + 1j * metric[1]) * abs(backward) / backward / outer)

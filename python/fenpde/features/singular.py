@@ -99,6 +99,11 @@ class Site(ABC):
         ring = 2 * np.sqrt(unit[:, 1] * (1 - unit[:, 1]))
         return np.column_stack([ring * np.cos(turn), ring * np.sin(turn), 2 * unit[:, 1] - 1])
 
+    def scatter(self, design: Design, unit: Floats) -> Floats:
+        """Points graded toward the site, given even points of the unit box."""
+        offsets = self.directions(unit[:, 1:]) * design.radii(unit[:, :1])
+        return self.widen(self.centre + offsets @ np.linalg.inv(self.character.metric).T)
+
     def on_wall(
         self, place: Placed, cell: Cell, design: Design, count: int, rng: np.random.Generator
     ) -> Sample:
@@ -172,12 +177,7 @@ class Enrichment:
             (1.5 * columns + 20) * density * (1 if (own.lower == own.upper).any() else self.copies)
         )
         unit = spread(math.ceil(count), len(cell.lower), rng)
-        offsets = site.directions(unit[:, 1:]) * self.design.radii(unit[:, :1])
-        points = self._swept(
-            site.widen(site.centre + offsets @ np.linalg.inv(site.character.metric).T),
-            own,
-            unit[:, -1],
-        )
+        points = self._swept(site.scatter(self.design, unit), own, unit[:, -1])
         # Those beyond a cut come back just inside it, where a nearby site's features vary most.
         low = np.where(own.lower > place.lower, own.lower, -np.inf)
         high = np.where(own.upper < place.upper, own.upper, np.inf)

@@ -145,7 +145,9 @@ class Model:
         # An equation's own place, if there is one, so that the two share their points.
         places = {id(s.place.region): s.place for s in self.interior}
         return [
-            Layout(places.get(id(solid)) or Placed(solid, self.coordinates), axes, tuple(components))
+            Layout(
+                places.get(id(solid)) or Placed(solid, self.coordinates), axes, tuple(components)
+            )
             for (solid, axes), components in groups.items()
         ]
 

@@ -49,7 +49,10 @@ class Placed:
         """About `count` evenly spread points, always the same ones."""
         if count not in self._even:
             own = self.region
-            across, whole = np.full(len(own.lower), count ** (1 / max(own.dimension, 1))), own.solid or own
+            across, whole = (
+                np.full(len(own.lower), count ** (1 / max(own.dimension, 1))),
+                own.solid or own,
+            )
             cell = Cell(whole.lower, whole.upper, across, count, False)
             self._even[count] = self.widen_sample(own.sample(cell, np.random.default_rng(0)))
             self._even[count].points.flags.writeable = False

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fenpde.arrays import as_positive
+from fenpde.arrays import Floats, as_positive
 from fenpde.errors import AccuracyError, ProblemError
-from fenpde.geometry import Region, Solid
+from fenpde.geometry import Region, Sample, Solid
+from fenpde.geometry.face import Face
 from fenpde.geometry.part import Part
 from fenpde.geometry.product import shadow
 from fenpde.solution.extent import domain_of, fixed_point
@@ -89,6 +90,29 @@ def _require_few_dimensions(region: Region) -> None:
         )
 
 
+def _is_whole_sides(region: Region) -> bool:
+    """Whether the region is a box, or some whole faces of one."""
+    solid = region.solid
+    if not (solid and solid.is_box):
+        return False
+    ends = np.array([(piece.lower, piece.upper) for piece in getattr(region, "pieces", [solid])])
+    are_faces = all(isinstance(piece, Face) for piece in getattr(region, "pieces", ()))
+    return are_faces and bool(((ends == solid.lower) | (ends == solid.upper)).all())
+
+
+def _crowded(region: Region, nodes: Sample, weights: Floats) -> tuple[Sample, Floats]:
+    """The rule after a change of variable that smooths out whatever is singular at the edges."""
+    assert region.solid
+    lower, size = region.solid.lower, region.solid.upper - region.solid.lower
+    unit = (nodes.points - lower) / size
+    is_free = np.ones(unit.shape, bool) if nodes.normals is None else nodes.normals == 0
+    points = np.where(
+        is_free, lower + size * unit**3 * (10 - 15 * unit + 6 * unit**2), nodes.points
+    )
+    slopes = np.where(is_free, 30 * (unit * (1 - unit)) ** 2, 1.0)
+    return Sample(points, nodes.normals), weights * slopes.prod(axis=1)
+
+
 class _Sum:
     """The integral over one tile, at the highest order tried."""
 
@@ -102,8 +126,10 @@ class _Sum:
         self.change = np.inf if dimension else 0.0
 
     def _evaluate(self) -> None:
-        lower, upper, singular = self._tile
+        lower, upper, singular, has_edges = self._tile
         nodes, weights = self._region.quadrature(lower, upper, self._order, singular)
+        if has_edges and _is_whole_sides(self._region):
+            nodes, weights = _crowded(self._region, nodes, weights)
         if self._region.solid is None:  # two tiles both report a given point on their common side
             own = (nodes.points < upper).all(axis=1)
             nodes, weights = nodes.subset(own), weights[own]

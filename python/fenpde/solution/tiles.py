@@ -11,7 +11,7 @@ import numpy as np
 
 from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
-from fenpde.features.blocks import Block, Joined, Powers, Product, Sources
+from fenpde.features.blocks import Block, Joined, Octant, Powers, Product, Sources
 from fenpde.geometry.slicing import OFF_CENTRE
 from fenpde.problem.placed import Placed
 from fenpde.solution.patches import SLACK, cells, halves
@@ -28,6 +28,7 @@ class Tile(NamedTuple):
     lower: Floats
     upper: Floats
     singular: list[Floats]
+    has_edges: bool = False  # whether the features are singular along the edges of a box
 
 
 def tiles(view: View, place: Placed, origin: Floats) -> Iterator[Tile]:
@@ -46,7 +47,7 @@ def tiles(view: View, place: Placed, origin: Floats) -> Iterator[Tile]:
             stop = place.narrow(np.where(stop == high - shift, high, stop + shift))
             blocks = [leaf for patch in patches for basis in patch.bases for leaf in _leaves(basis)]
             corners = [(c + shift)[place.axes[:2]] for c in _corners(view, place, blocks)]
-            found = [Tile(start, stop, corners)]
+            found = [Tile(start, stop, corners, any(isinstance(b, Octant) for b in blocks))]
             if region.dimension >= 2:
                 found = [piece for tile in found for piece in _separated(tile)]
             for centre, axes in _loads(view, blocks) if region.dimension >= 3 else ():
@@ -117,7 +118,7 @@ def _loads(view: View, blocks: list[Block]) -> list[tuple[Floats, Mask]]:
 
 def _separated(tile: Tile, depth: int = 24) -> Iterator[Tile]:
     """Tiles with few singular points each, since the cost of grading grows with their square."""
-    lower, upper, singular = tile
+    lower, upper, singular, _ = tile
     if sum(((lower[:2] <= p) & (p <= upper[:2])).all() for p in singular) <= 2 or not depth:
         yield tile
         return
@@ -128,7 +129,7 @@ def _separated(tile: Tile, depth: int = 24) -> Iterator[Tile]:
 
 def _nested(tile: Tile, point: Floats, axes: Mask, least: float) -> Iterator[Tile]:
     """Tiles that shrink toward a point in space, where the geometry's own rules do not grade."""
-    lower, upper, singular = tile
+    lower, upper, singular, _ = tile
     widths = np.where(axes, upper - lower, 0)
     if not ((lower <= point) & (point <= upper))[axes].all() or widths.max() <= least:
         yield tile

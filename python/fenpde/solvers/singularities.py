@@ -13,6 +13,7 @@ import sympy as sp
 from fenpde.arrays import Floats
 from fenpde.errors import ProblemError
 from fenpde.features.corners import CornerSite, EndSite
+from fenpde.features.edges import EdgeSite
 from fenpde.features.holes import HoleSite, LoadSite
 from fenpde.features.singular import Character, Site
 from fenpde.geometry import Solid
@@ -25,6 +26,9 @@ from fenpde.solvers.symbols import axis_metric, fixed_values, isotropic_metric, 
 
 _IMAGE_REACH = 0.3  # of the domain's size; waves resolve what lies deeper
 _RING = np.array([(0.0, 0.0), *((math.cos(k / 2), math.sin(k / 2)) for k in range(13))])
+_ON_EDGES = np.array(
+    [np.roll([s, a, b], k) for k in range(3) for s in (0.23, 0.61) for a in (0, 1) for b in (0, 1)]
+)
 
 
 def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) -> list[Site]:
@@ -32,6 +36,9 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
     layout = model.layouts[index]
     domain, plane = layout.domain, layout.domain.solid.plane
     spatial = [a for a, c in enumerate(model.coordinates) if c != domain.solid.time]
+    is_closed_box = domain.solid.is_box and not domain.solid.periodic
+    if has_edges := is_closed_box and len(spatial) == len(model.coordinates) == 3:
+        plane = None  # even if the box was swept from a rectangle
     axes = [model.coordinates.index(c) for c in plane.coordinates] if plane else spatial
     if len(model.coordinates) == 1 and layout.is_full:
         return list(_singular_ends(system, index))
@@ -46,6 +53,8 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
             sites.append(LoadSite(domain, axes, load.centre[axes], character))
     if plane:
         sites += finder.corners(plane, breaks)
+    elif has_edges:
+        sites += finder.edges()
     return sites
 
 
@@ -193,6 +202,31 @@ class _Finder:
             yield HoleSite(domain, axes, centre, character, hole.radius, is_round)
             for image, depth in _images(plane, centre) if plane else ():
                 yield HoleSite(domain, axes, image, character, depth, is_likely=False)
+
+    def edges(self) -> Iterator[EdgeSite]:
+        """Their features rest on an operator that leads with a Laplacian, along the axes."""
+        centre = (self.domain.lower + self.domain.upper) / 2
+        character = self.character(centre)
+        if character and character.families == 1:
+            stretch = character.metric.diagonal()
+            if np.abs(character.metric / stretch - np.eye(3)).max() < 1e-9:
+                yield EdgeSite(self.domain, self.axes, centre, character, self._edges_jump())
+
+    def _edges_jump(self) -> bool:
+        ends = np.array([self.domain.lower, self.domain.upper])
+        points = ends[0] + (ends[1] - ends[0]) * _ON_EDGES
+        points = np.where(_ON_EDGES == 1, ends[1], points)
+        low, high = np.full((2, self.model.size, len(points)), np.nan)
+        for equation in self.system.stated:
+            nodes, place = equation.statement.formula.nodes, equation.statement.place
+            if fixed := fixed_values(equation, points):
+                if nodes.of(Called) or any(True for _ in switches(nodes)):
+                    return True
+                component, values = fixed[0], np.where(place.contains(points), fixed[1], np.nan)
+                low[component] = np.fmin(low[component], values)
+                high[component] = np.fmax(high[component], values)
+        size = np.nan_to_num(np.abs([low, high])).max()
+        return bool((high - low > 1e-10 * size).any())
 
     def corners(self, plane: Solid, breaks: Sequence[tuple[int, float]]) -> list[Site]:
         corners = list(plane.corners)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.errors import ProblemError
-from fenpde.features.blocks import Block, Joined, Powers, Product, Ridges, Sources
+from fenpde.features.blocks import Block, Joined, Octant, Powers, Product, Ridges, Sources
 from fenpde.space.expansion import Expansion
 from fenpde.space.partition import Cut, Patch, Tree
 from fenpde.storage.archive import Reader, Writer, index, typed
@@ -53,6 +53,13 @@ def _encode_block(block: Block, out: Writer) -> dict[str, Any]:
             "positions": out.add(block.positions),
             "stretch": out.add(block.stretch),
             "power": int(block.power),
+        }
+    if isinstance(block, Octant):
+        return {
+            "kind": "octant",
+            "origin": out.add(block.origin),
+            "gradient": out.add(block.gradient),
+            "exponents": out.add(block.exponents),
         }
     if isinstance(block, Product):
         left, right = _encode_block(block.left, out), _encode_block(block.right, out)
@@ -106,6 +113,12 @@ class TreeReader:
         if kind == "sources":
             positions = array(data["positions"], None, dimension)
             return Sources(positions, array(data["stretch"], dimension), typed(data["power"], int))
+        if kind == "octant":
+            exponents = array(data["exponents"], None, 4)
+            if dimension != 3 or not np.isin(exponents, range(101)).all():
+                raise ValueError("an octant needs three coordinates, and whole exponents")
+            origin, gradient = array(data["origin"], 3), array(data["gradient"], 3)
+            return Octant(origin, gradient, exponents.astype(np.int64))
         if kind == "product":
             left, right = self._block(data["left"]), self._block(data["right"])
             return Product(left, right, index(data["axis"], dimension))
