@@ -7,8 +7,8 @@ import catalogue
 import numpy as np
 import pytest
 import sympy as sp
-from scipy import special
 from catalogue import x
+from scipy import special
 
 import fenpde as fp
 

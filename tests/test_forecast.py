@@ -9,7 +9,7 @@ from sympy import atan, cos, exp, log, sin
 
 import fenpde as fp
 from fenpde.problem.model import Model
-from fenpde.solvers.forecast import Forecast
+from fenpde.survey.forecast import Forecast
 
 SQUARE, DISC = fp.Box({x: (-1, 1), y: (-1, 1)}), fp.Ball({x: 0, y: 0}, radius=1)
 

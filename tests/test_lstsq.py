@@ -8,7 +8,7 @@ from numpy.linalg import norm
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fenpde as fp
-from fenpde.solvers import lstsq as module
+from fenpde.algebra import lstsq as module
 
 
 @pytest.fixture(autouse=True)

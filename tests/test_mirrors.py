@@ -7,11 +7,11 @@ from catalogue import dirichlet, formula, t, x, y, z
 from sympy import Eq, cos, exp, pi, sin
 
 import fenpde as fp
+from fenpde.algebra.folding import Folded
 from fenpde.problem.model import Model
-from fenpde.solvers import survey
-from fenpde.solvers.collocation import System
-from fenpde.solvers.folding import Folded
-from fenpde.solvers.symmetry import find_mirrors
+from fenpde.rows.collocation import System
+from fenpde.survey import survey
+from fenpde.survey.symmetry import find_mirrors
 
 u, v = sp.Function("u")(x, y), sp.Function("v")(x, y)
 LOPSIDED = exp(x / 2) * sin(2 * x + 3 * y + 1)  # neither even nor odd along any axis

@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 
 import fenpde as fp
 from fenpde import _native
-from fenpde.solvers.lstsq import dense
+from fenpde.algebra.lstsq import dense
 
 pytestmark = pytest.mark.usefixtures("two_threads")
 LINE = np.linspace(-1, 1, 50)

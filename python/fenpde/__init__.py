@@ -1,6 +1,7 @@
 """Solves differential equations without a mesh and without training."""
 
 from fenpde import gallery
+from fenpde.algebra.lstsq import lstsq
 from fenpde.errors import AccuracyError, Error, IllPosedError, ProblemError
 from fenpde.features.network import Features
 from fenpde.geometry import Ball, Box, Implicit, Points, Polygon, Time, interface
@@ -9,12 +10,11 @@ from fenpde.problem.callables import function
 from fenpde.problem.operators import dn, laplacian, normal
 from fenpde.problem.statement import Problem, measured, on
 from fenpde.resources import get_threads, set_threads
+from fenpde.rows.points import Grid, Random
 from fenpde.solution import Solution
 from fenpde.solvers.eigen import eigen
 from fenpde.solvers.fit import fit
-from fenpde.solvers.lstsq import lstsq
 from fenpde.solvers.operator import operator
-from fenpde.solvers.points import Grid, Random
 from fenpde.solvers.scan import scan
 from fenpde.solvers.solve import solve
 from fenpde.solvers.sweep import sweep

@@ -158,6 +158,10 @@ class Program:
             result[index] = output
         return result
 
+    def one(self, values: Mapping[Any, Any], shape: int | tuple[int, ...]) -> Numbers:
+        """The value of a program's only expression."""
+        return np.asarray(self(values, shape)[0])
+
     def _run(self, slots: list[Any]) -> None:
         with np.errstate(all="ignore"):
             for target, operation, arguments in self._steps:

@@ -28,7 +28,7 @@ def _vertex_exponents(degree: int, jumps: bool) -> Integers:
     rows = [(_VERTEX_LOG + axis, *p) for axis in range(3) for p in powers if any(p)]
     for p in powers:
         # An angle jumps on the edges along the other axes, unless its monomial is zero there.
-        fitting = [axis for axis in range(3) if jumps or 0 < p[axis] or max(p) < sum(p)]
+        fitting = [axis for axis in range(3) if jumps or p[axis] or max(p) < sum(p)]
         rows += [(_VERTEX_ANGLE + axis, *p) for axis in fitting[:2]]  # all three sum to π/2
     return np.array(sorted(rows) + [(_DISTANCE, *p) for p in powers if sum(p) < degree])
 
@@ -46,9 +46,11 @@ def _edge_exponents(axis: int, across: int, along: int, jumps: bool) -> Integers
 
 @dataclass(eq=False)
 class EdgeSite(Site):
-    """All the edges of a box. They serve only a zone that is the whole of it."""
+    """All the edges of the domain's box. They serve only a zone that is the whole of it."""
 
     jumps: bool  # whether the given values may disagree across an edge
+
+    survives_cuts = False
 
     def __post_init__(self) -> None:
         self.is_certain = self.is_unbounded = self.jumps
@@ -92,7 +94,7 @@ class EdgeSite(Site):
         )
         gaps = np.take_along_axis(local, (np.arange(3) - axes[:, None]) % 3, axis=1)
         gaps = np.where(np.arange(3) == axes[:, None], gaps, gaps / self._stretch)
-        return np.where(sides[:, None] >> np.arange(3) & 1, upper - gaps, lower + gaps)
+        return np.asarray(np.where(sides[:, None] >> np.arange(3) & 1, upper - gaps, lower + gaps))
 
     def scatter(self, design: Design, unit: Floats) -> Floats:
         angles = np.pi / 2 * np.sin(np.pi / 2 * unit[:, 2]) ** 2

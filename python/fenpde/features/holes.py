@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -51,8 +52,11 @@ class HoleSite(Site):
             wall_points = 3 * order
         else:
             order = round(0.4 * digits + 2 + 2 * level)
-            unit = spread((order + 1) ** 2, 2, np.random.default_rng(0))[:, ::-1]
-            positions = self.centre + 0.2 * self.radius * self.directions(unit)
+            # One octant and its images, so that the sources have every mirror of the problem.
+            unit = spread((order + 2) ** 2 // 8, 2, np.random.default_rng(0))[:, ::-1] / (4, 2)
+            signs = np.array([*itertools.product((1, -1), repeat=3)])[:, None]
+            offsets = 0.2 * self.radius * signs * self.directions(unit)
+            positions = self.centre + offsets.reshape(-1, 3)
             block = _sources(self, positions, range(-1, 2 * min(families, 3) - 1, 2), self.radius)
             wall_points = 2 * len(positions)
         inner = max(self.radius * np.linalg.norm(character.metric, -2), gap)

@@ -43,6 +43,7 @@ class Site(ABC):
     is_certain = False  # known to be singular
     is_likely = False  # singular unless the solution was manufactured
     is_unbounded = False
+    survives_cuts = True
     radius = 0.0
 
     @property

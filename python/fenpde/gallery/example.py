@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from fenpde.problem.statement import Problem
+from fenpde.rows.points import Grid, Random
 from fenpde.solution import Solution
 from fenpde.solution.exact import Errors, Exact, errors
-from fenpde.solvers.points import Grid, Random
 
 
 @dataclass(frozen=True)

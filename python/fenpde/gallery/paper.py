@@ -15,8 +15,8 @@ from fenpde.gallery.example import Example
 from fenpde.geometry import Box, Solid, Time
 from fenpde.problem.operators import laplacian
 from fenpde.problem.statement import Problem, on
+from fenpde.rows.points import Grid, Random
 from fenpde.solution.exact import Exact
-from fenpde.solvers.points import Grid, Random
 
 x, y, t = sp.symbols("x y t")
 

@@ -39,7 +39,7 @@ class Condition:
 
     def __call__(self, sample: Sample) -> Mask:
         values = dict(zip(self.coordinates, sample.points.T, strict=False))
-        return self._program(values, len(sample.points))[0].astype(bool)
+        return self._program.one(values, len(sample.points)).astype(bool)
 
     def factors(self) -> list[Condition]:
         """Conditions that hold together exactly where this one does."""

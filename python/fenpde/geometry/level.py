@@ -35,7 +35,7 @@ class Level:
         self._value = Program([expression])
         self._jet = Program([expression, *(sp.diff(expression, x) for x in coordinates)])
 
-    def _run(self, program: Program, points: Floats) -> list[Floats]:
+    def _run(self, program: Program, points: Floats) -> Floats:
         return program(dict(zip(self._coordinates, points.T, strict=False)), len(points))
 
     def __call__(self, points: Floats) -> tuple[Floats, Floats]:
@@ -44,7 +44,7 @@ class Level:
 
     def negative(self, points: Floats) -> Mask:
         """Where the function is below zero."""
-        return self._run(self._value, points)[0] < 0
+        return np.asarray(self._run(self._value, points)[0] < 0)
 
     def zeros(self, origins: Floats, axis: int, low: float, high: float) -> Floats:
         """A table of the zeros on lines along an axis, however close a pair of them is."""
@@ -67,7 +67,7 @@ class Level:
                 f"{self.expression} is not real and finite all over the box and just beyond it; "
                 "write the inequality without roots and logarithms, or shrink `within`"
             )
-        return values
+        return np.asarray(values)
 
     def project(self, points: Floats, direction: Floats | None = None) -> tuple[Floats, Floats]:
         """Zeros near the points, along `direction` or else the gradient, and the gradient there."""

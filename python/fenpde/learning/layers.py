@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fenpde.algebra.lstsq import lstsq
 from fenpde.arrays import Floats, Integers, Numbers
 from fenpde.learning.basis import Basis, norms, relative
 from fenpde.resources import require_memory
-from fenpde.solvers.lstsq import lstsq
 
 # On viscous Burgers, 160 features took twice as long for a third less error.
 _FEATURES = 112

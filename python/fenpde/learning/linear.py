@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fenpde.algebra.lstsq import lstsq
 from fenpde.arrays import Floats, Numbers
 from fenpde.learning.basis import lengths, norms, relative
-from fenpde.solvers.lstsq import lstsq
 
 # Amplitudes this far below the largest are rounding errors.
 _ROUNDING = 1e-13

@@ -172,7 +172,7 @@ class Formula:
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]
     ) -> Numbers:
         """The expression, given `jets` of shape (jets, ..., points)."""
-        return np.asarray(self._value(self.bind(points, normals, jets, inputs), jets.shape[1:])[0])
+        return self._value.one(self.bind(points, normals, jets, inputs), jets.shape[1:])
 
     def slopes(
         self, points: Floats, normals: Floats | None, jets: Numbers, inputs: Mapping[Any, Any]

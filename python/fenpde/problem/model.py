@@ -200,7 +200,8 @@ def _coordinates(problem: Problem, functions: Sequence[Any]) -> tuple[Any, ...]:
 
 
 def _is_complex(part: Part, nodes: Nodes) -> bool:
-    if nodes.include(sp.I) or nodes.of(sp.hankel1, sp.hankel2) or np.iscomplexobj(part.values):
+    has_complex_data = part.values is not None and np.iscomplexobj(part.values)
+    if has_complex_data or nodes.include(sp.I) or nodes.of(sp.hankel1, sp.hankel2):
         return True
     region = part.region
     calls = [

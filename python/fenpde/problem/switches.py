@@ -62,7 +62,7 @@ def graded_about_dip(coefficient: Any, symbol: Any, start: float, stop: float) -
     program = Program([coefficient])
 
     def size(places: Floats) -> Floats:
-        return np.abs(program({symbol: places}, len(places))[0])
+        return np.abs(program.one({symbol: places}, len(places)))
 
     grid = np.linspace(start, stop, _SCAN)
     values = size(grid)

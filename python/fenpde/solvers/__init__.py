@@ -1,1 +1,1 @@
-"""Collocation, elimination and the searches that decide what to solve next."""
+"""The calls that users make to solve something."""

@@ -10,20 +10,20 @@ import numpy as np
 import sympy as sp
 
 from fenpde.arrays import Numbers, as_count, as_numbers
+from fenpde.attempt.outcome import Outcome
+from fenpde.attempt.verdicts import require_every_side
+from fenpde.budget import Budget, Exhausted
 from fenpde.errors import ProblemError
 from fenpde.problem.model import Model
 from fenpde.problem.statement import Problem
+from fenpde.rows.collocation import System
+from fenpde.search.automatic import new_search, shortfall
+from fenpde.search.opening import first_space
 from fenpde.solution import Solution
-from fenpde.solvers.automatic import new_search, shortfall
-from fenpde.solvers.budget import Budget, Exhausted
-from fenpde.solvers.collocation import System
 from fenpde.solvers.modes import ComplexValues, Modes
 from fenpde.solvers.normalising import normalised
-from fenpde.solvers.opening import first_space
-from fenpde.solvers.outcome import Outcome
 from fenpde.solvers.solve import as_tolerance
-from fenpde.solvers.starts import starts
-from fenpde.solvers.verdicts import require_every_side
+from fenpde.survey.starts import starts
 
 _MOST_VALUES = 200
 

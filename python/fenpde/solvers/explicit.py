@@ -8,26 +8,26 @@ from typing import Any
 
 import numpy as np
 
+from fenpde.algebra.elimination import Elimination
+from fenpde.algebra.tall import SKETCHED_ROWS, Distributed, Sketched
 from fenpde.arrays import Floats
+from fenpde.attempt.assessment import Assessment
+from fenpde.attempt.outcome import Outcome
+from fenpde.attempt.task import Task
+from fenpde.budget import Budget, Exhausted
 from fenpde.errors import AccuracyError, ProblemError
 from fenpde.features.network import Features
 from fenpde.features.waves import waves
 from fenpde.problem.model import Layout
 from fenpde.resources import require_memory
+from fenpde.rows.collocation import Collocation, System
+from fenpde.rows.points import ChosenSampler, Grid, Random
+from fenpde.rows.sampling import Sampler
+from fenpde.rows.weights import Rows
+from fenpde.rows.zone import Zone
 from fenpde.solution import Solution
-from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.budget import Budget, Exhausted
-from fenpde.solvers.collocation import Collocation, System
-from fenpde.solvers.elimination import Elimination
-from fenpde.solvers.outcome import Outcome
-from fenpde.solvers.points import ChosenSampler, Grid, Random
-from fenpde.solvers.rows import Rows
-from fenpde.solvers.sampling import Sampler
-from fenpde.solvers.starts import starts
-from fenpde.solvers.tall import SKETCHED_ROWS, Distributed, Sketched
-from fenpde.solvers.task import Task
-from fenpde.solvers.zone import Zone
 from fenpde.space.expansion import Space
+from fenpde.survey.starts import starts
 
 
 def _zone(features: Features, layout: Layout) -> Zone:

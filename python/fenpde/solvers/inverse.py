@@ -14,18 +14,18 @@ from typing import Any
 
 import numpy as np
 
+from fenpde.algebra.linearised import Solved
 from fenpde.arrays import Floats, Integers
+from fenpde.attempt.assessment import Assessment
+from fenpde.attempt.task import Task
+from fenpde.budget import Budget
 from fenpde.errors import IllPosedError
 from fenpde.problem.formula import Slot
-from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.budget import Budget
-from fenpde.solvers.collocation import Collocation, System
-from fenpde.solvers.equations import Batch, Equation, Inputs, Stated
-from fenpde.solvers.linearised import Solved
-from fenpde.solvers.rows import Rows
-from fenpde.solvers.scales import peaks
-from fenpde.solvers.sites import Sites
-from fenpde.solvers.task import Task
+from fenpde.rows.collocation import Collocation, System
+from fenpde.rows.equations import Batch, Equation, Inputs, Stated
+from fenpde.rows.scales import peaks
+from fenpde.rows.sites import Sites
+from fenpde.rows.weights import Rows
 from fenpde.space.expansion import Field, Space
 
 _STRONGEST, _WEAKEST = 1e-2, 1e-13  # penalties, relative to the data's weight

@@ -11,19 +11,19 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fenpde.algebra.krylov import dominant_pairs
+from fenpde.algebra.linearised import Linearised, Solved
 from fenpde.arrays import Floats, Numbers
+from fenpde.attempt.assessment import Assessment
+from fenpde.attempt.task import Task
+from fenpde.budget import Budget, Exhausted
 from fenpde.errors import ProblemError
 from fenpde.numeric import Program
 from fenpde.problem.formula import Slot
 from fenpde.problem.model import Model, Statement
-from fenpde.solvers.assessment import Assessment
-from fenpde.solvers.budget import Budget, Exhausted
-from fenpde.solvers.collocation import Collocation, System
-from fenpde.solvers.equations import Batch, Inputs, Stated
-from fenpde.solvers.krylov import dominant_pairs
-from fenpde.solvers.linearised import Linearised, Solved
-from fenpde.solvers.rows import Rows
-from fenpde.solvers.task import Task
+from fenpde.rows.collocation import Collocation, System
+from fenpde.rows.equations import Batch, Inputs, Stated
+from fenpde.rows.weights import Rows
 from fenpde.space.expansion import Expansion, Field, Space
 
 # Values beyond those asked for that are resolved too, so that none can hide just past the last.

@@ -8,7 +8,7 @@ import numpy as np
 
 from fenpde.arrays import Floats, Mask, Numbers
 from fenpde.problem.model import Model
-from fenpde.solvers.zone import all_zones
+from fenpde.rows.zone import all_zones
 from fenpde.space.expansion import Expansion
 
 

@@ -11,6 +11,9 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from fenpde.arrays import Numbers, as_count
+from fenpde.attempt.outcome import Outcome
+from fenpde.attempt.task import Task
+from fenpde.budget import Budget, Exhausted
 from fenpde.errors import ProblemError
 from fenpde.numeric import Program
 from fenpde.problem.callables import call_on_arrays
@@ -19,16 +22,13 @@ from fenpde.problem.model import Model
 from fenpde.problem.nodes import Nodes
 from fenpde.problem.operators import as_expression
 from fenpde.problem.statement import Problem
+from fenpde.rows.collocation import System
+from fenpde.rows.sites import Sites
+from fenpde.search.automatic import new_search, shortfall
+from fenpde.search.opening import first_space
 from fenpde.solution import Solution
-from fenpde.solvers.automatic import new_search, shortfall
-from fenpde.solvers.budget import Budget, Exhausted
-from fenpde.solvers.collocation import System
-from fenpde.solvers.opening import first_space
-from fenpde.solvers.outcome import Outcome
-from fenpde.solvers.sites import Sites
 from fenpde.solvers.solve import as_tolerance
-from fenpde.solvers.starts import starts
-from fenpde.solvers.task import Task
+from fenpde.survey.starts import starts
 
 _BATCH = 192  # inputs at a time, which bounds the temporaries
 

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from fenpde._native import core
+from fenpde.algebra.lstsq import triangle
+from fenpde.algebra.merging import stacked_triangle
 from fenpde.arrays import Floats
 from fenpde.features.blocks import Joined, Ridges
 from fenpde.features.waves import draw_frequencies, wave_count, waves
 from fenpde.geometry import spread
-from fenpde.solvers.lstsq import triangle
-from fenpde.solvers.merging import stacked_triangle
 from fenpde.space.partition import Patch
 
 _MOST_FEATURES = 2400

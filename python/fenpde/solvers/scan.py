@@ -12,19 +12,19 @@ from typing import Any
 
 import numpy as np
 
+from fenpde.algebra.merging import require_executor, run_all
 from fenpde.arrays import Floats, as_count, as_floats
+from fenpde.budget import Budget
 from fenpde.errors import AccuracyError, ProblemError
 from fenpde.features.network import Features
 from fenpde.problem.model import Model
 from fenpde.problem.statement import Problem
+from fenpde.rows.collocation import System
+from fenpde.rows.points import Grid, Random
 from fenpde.solution import Solution
 from fenpde.solution.exact import errors
-from fenpde.solvers.budget import Budget
-from fenpde.solvers.collocation import System
 from fenpde.solvers.explicit import Explicit
-from fenpde.solvers.merging import require_executor, run_all
-from fenpde.solvers.points import Grid, Random
-from fenpde.solvers.starts import checked_guesses
+from fenpde.survey.starts import checked_guesses
 
 _SEARCH_SOLVES = 12
 

@@ -9,21 +9,21 @@ from typing import Any
 
 import sympy as sp
 
+from fenpde.algebra.merging import require_executor
 from fenpde.arrays import as_count, as_positive
+from fenpde.attempt.task import Task
+from fenpde.budget import Budget
 from fenpde.errors import ProblemError
 from fenpde.features.network import Features
 from fenpde.problem.model import Model
 from fenpde.problem.statement import Problem
+from fenpde.rows.collocation import System
+from fenpde.rows.points import Grid, Random
+from fenpde.search.automatic import solve_automatically
 from fenpde.solution import Solution
-from fenpde.solvers.automatic import solve_automatically
-from fenpde.solvers.budget import Budget
-from fenpde.solvers.collocation import System
 from fenpde.solvers.explicit import Explicit
 from fenpde.solvers.inverse import Inverse
-from fenpde.solvers.merging import require_executor
-from fenpde.solvers.points import Grid, Random
-from fenpde.solvers.starts import checked_guesses
-from fenpde.solvers.task import Task
+from fenpde.survey.starts import checked_guesses
 
 DEFAULT_TOL = 1e-6
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from fenpde.algebra.merging import require_executor, run_all
 from fenpde.arrays import as_numbers
 from fenpde.errors import Error, ProblemError
 from fenpde.problem.operators import as_expression
 from fenpde.problem.statement import Problem, residual_of
 from fenpde.solution import Solution
-from fenpde.solvers.merging import require_executor, run_all
 from fenpde.solvers.solve import solve
 
 

@@ -1,0 +1,1 @@
+"""Least squares on weighted rows, by the core's QR."""

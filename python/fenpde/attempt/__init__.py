@@ -1,0 +1,1 @@
+"""One solve in one space, and how good it is."""

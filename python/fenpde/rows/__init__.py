@@ -1,0 +1,1 @@
+"""From equations and patches to weighted rows at points."""

@@ -1,0 +1,1 @@
+"""Chooses one space after another, until the tolerance holds."""
