@@ -20,6 +20,8 @@ _COLUMNS = {
     "peer_seconds": "{:.3g}",
     "peer_error": "{:.0e}",
     "speedup": "{:.2f}",
+    "given_seconds": "{:.3g}",
+    "given_speedup": "{:.2f}",
     "note": "{}",
 }
 
@@ -36,13 +38,14 @@ def _means(rows):
     groups = defaultdict(list)
     for row in rows:
         if "[" in row["case"] and "peer" in row:
-            groups[row["case"].partition("[")[0]].append(row.get("speedup"))
+            groups[row["case"].partition("[")[0]].append(row)
     for name, attempts in groups.items():
-        if len(speedups := [speedup for speedup in attempts if speedup]) > 2:
+        if len(done := [row for row in attempts if "speedup" in row]) > 2:
+            keys = {"speedup", "given_speedup"} & done[0].keys()
             yield {
                 "case": f"{name}: geometric mean",
-                "speedup": statistics.geometric_mean(speedups),
-                "note": f"{len(speedups)} of {len(attempts)} cases",
+                **{key: statistics.geometric_mean(row[key] for row in done) for key in keys},
+                "note": f"{len(done)} of {len(attempts)} cases",
             }
 
 

@@ -105,19 +105,23 @@ class Elliptic:
             domain = domain - hole.solid()
         return domain
 
-    def problem(self) -> fp.Problem:
+    def equations(self) -> list[sp.Eq]:
+        """The one inside, and then one for each wall."""
+        coordinates = COORDINATES[: self.dimension]
+        u = sp.Function("u")(*coordinates)
+        sides = [(self.operator(u, coordinates), self.source)]
+        for wall in self.walls:
+            left = u if wall.is_fixed else self.operator.conductivity * fp.dn(u) + wall.transfer * u
+            sides.append((left, wall.value))
+        return [sp.Eq(left, right, evaluate=False) for left, right in sides]
+
+    def problem(self, equations=None) -> fp.Problem:
         domain, outer = self.domain(), self.outer.solid()
-        u = sp.Function("u")(*domain.coordinates)
         edges = range(self.outer_walls)
         sides = [outer.edge(i) for i in edges] if len(edges) > 1 else [outer]
         sides += [hole.solid() for hole in self.holes]
-        inside = self.operator(u, domain.coordinates)
-        parts = [fp.on(domain, sp.Eq(inside, self.source, evaluate=False))]
-        for side, wall in zip(sides, self.walls, strict=True):
-            left = u if wall.is_fixed else self.operator.conductivity * fp.dn(u) + wall.transfer * u
-            part = domain.boundary_of(side) if len(sides) > 1 else domain.boundary
-            parts.append(fp.on(part, sp.Eq(left, wall.value, evaluate=False)))
-        return fp.Problem(*parts)
+        walls = map(domain.boundary_of, sides) if len(sides) > 1 else [domain.boundary]
+        return fp.Problem(*map(fp.on, [domain, *walls], equations or self.equations()))
 
 
 def relative_error(values, reference) -> float:

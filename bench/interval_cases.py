@@ -31,14 +31,18 @@ class Interval:
     def values(self, points):
         return sp.lambdify(x, self.exact)(points)
 
-    def problem(self, end_values) -> fp.Problem:
-        u, line = sp.Function("u")(x), fp.Box({x: self.ends})
-        curvature = self.curvature.xreplace({value: u, slope: u.diff(x)})
-        return fp.Problem(
-            fp.on(line, sp.Eq(u.diff(x, 2), curvature)),
-            fp.on(line.face(x, self.ends[0]), sp.Eq(u, end_values[0])),
-            fp.on(line.face(x, self.ends[1]), sp.Eq(u.diff(x, self.right_order), end_values[1])),
-        )
+    def equations(self, end_values) -> list[sp.Eq]:
+        u = sp.Function("u")(x)
+        return [
+            sp.Eq(u.diff(x, 2), self.curvature.xreplace({value: u, slope: u.diff(x)})),
+            sp.Eq(u, end_values[0]),
+            sp.Eq(u.diff(x, self.right_order), end_values[1]),
+        ]
+
+    def problem(self, equations) -> fp.Problem:
+        line = fp.Box({x: self.ends})
+        regions = line, *(line.face(x, end) for end in self.ends)
+        return fp.Problem(*map(fp.on, regions, equations))
 
     def scipy_solver(self):
         """solve_bvp as a function of its tolerance, with an analytic Jacobian compiled already."""

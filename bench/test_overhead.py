@@ -12,12 +12,20 @@ import numpy as np
 import pytest
 from elliptic import relative_error
 from interval_cases import INTERVALS
-from peer_cases import CONTESTS
+from test_catalogue import known
 from timing import TIME_LIMIT
 
 import fenpde as fp
 from fenpde._native import core
 
+# Steady problems, and then marches through time.
+_LONGER = {"l_shape_torsion": 1e-8, "kovasznay": 1e-9, "cube_torsion": 1e-8, "sharp_peak": 1e-9}
+_LONGER |= {
+    "korteweg_de_vries": 1e-6,
+    "driven_beam": 1e-6,
+    "two_level_atom": 1e-9,
+    "steel_rod": 1e-6,
+}
 _IMPORT = """
 import time, numpy, scipy, sympy
 start = time.perf_counter()
@@ -75,9 +83,10 @@ def test_python_share(race, core_seconds, name):
     assert race.info["error"] <= 1e-10
 
 
-def test_python_share_with_corners(race, core_seconds):
-    problem = CONTESTS["l_shape_unit_load"].case.problem()
-    _share_outside(race, core_seconds, lambda: fp.solve(problem, time_limit=TIME_LIMIT))
+@pytest.mark.parametrize(("name", "tol"), _LONGER.items(), ids=list(_LONGER))
+def test_python_share_in_longer_solves(race, core_seconds, name, tol):
+    problem = known[name]().problem
+    _share_outside(race, core_seconds, lambda: fp.solve(problem, tol=tol, progress=False))
 
 
 def test_python_share_with_features(race, core_seconds):
@@ -112,7 +121,7 @@ def test_import(race):
 
 def test_default_solve_in_1d(race):
     case = INTERVALS["damped"]
-    problem, points = case.problem(case.end_values()), np.linspace(*case.ends, 1001)
+    problem, points = case.problem(case.equations(case.end_values())), np.linspace(*case.ends, 1001)
     solution = race.ours(lambda: fp.solve(problem))
     race.record(error=relative_error(solution(points), case.values(points)))
     assert race.info["error"] <= 1e-6

@@ -11,7 +11,7 @@ import pytest
 from elliptic import relative_error
 from interval_cases import INTERVALS
 from peer_cases import CONTESTS, PLANE, SINGLES, SPACE, STORED
-from timing import TIME_LIMIT
+from timing import TIME_LIMIT, measure
 
 import fenpde as fp
 
@@ -34,6 +34,14 @@ def _solve(race, make_problem, tol: float, points, truth):
     return solution
 
 
+def _solve_both_ways(race, case, make_equations, tol: float, points, truth):
+    """Also without the time that SymPy takes to build the equations, which no peer pays."""
+    equations = make_equations()
+    given, _ = measure(lambda: fp.solve(case.problem(equations), tol=tol, progress=False))
+    race.record(given_seconds=given, given_speedup=race.info["peer_seconds"] / given)
+    return _solve(race, lambda: case.problem(make_equations()), tol, points, truth)
+
+
 def _against_ngsolve(race, name: str):
     contest, stored = CONTESTS[name], json.loads(STORED.read_text())[name]
     points, settings = contest.points(), fem.Settings(**stored["settings"])
@@ -44,7 +52,7 @@ def _against_ngsolve(race, name: str):
         note += "; NGSolve's search did not reach tol"
     race.record(peer_error=relative_error(peer(points), truth), note=note)
     assert race.info["peer_error"] <= 3 * max(contest.tol, stored["error"])
-    return _solve(race, contest.case.problem, contest.tol, points, truth)
+    return _solve_both_ways(race, contest.case, contest.case.equations, contest.tol, points, truth)
 
 
 @pytest.mark.parametrize("name", SINGLES)
@@ -77,7 +85,7 @@ def test_solve_bvp(race, name):
     race.peer("solve_bvp", lambda: solver(loosest))
     race.record(peer_error=error, note=f"tol {tol:g}; its own at {loosest:.0e}")
     assert error <= tol
-    _solve(race, lambda: case.problem(ends), tol, points[:, None], truth)
+    _solve_both_ways(race, case, lambda: case.equations(ends), tol, points[:, None], truth)
 
 
 def _against_features(race, name: str, peer_name: str, solver) -> None:
