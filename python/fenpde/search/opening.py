@@ -15,8 +15,7 @@ from fenpde.search.planner import Planner
 from fenpde.solution import Solution
 from fenpde.space.expansion import Space
 from fenpde.space.partition import Patch, Tree, graft, leaves
-
-Plane = tuple[int, float]  # an axis, and a position along it
+from fenpde.survey.breaks import Plane
 
 # By dimension, the columns whose solve costs about twice as much as one with the fewest.
 _CHEAP = {1: 200, 2: 700, 3: 900}

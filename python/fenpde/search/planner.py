@@ -11,7 +11,7 @@ from fenpde.arrays import Floats
 from fenpde.budget import Exhausted
 from fenpde.features.blocks import Block, Joined
 from fenpde.features.onset import Onset
-from fenpde.features.singular import Enrichment, Site
+from fenpde.features.singular import Site
 from fenpde.features.waves import draw_frequencies, least_degree, wave_count, waves
 from fenpde.geometry import spread
 from fenpde.rows.collocation import System
@@ -90,15 +90,15 @@ class Planner:
             frequencies = mirrors.symmetric_frequencies(frequencies)
             levels = levels and self.survey.with_images(levels)
         smooth = waves(frequencies, lower, upper)
-        enrichments: list[Enrichment] = []
-        for site, level in (levels or {}).items():
-            if enrichment := site.enrich(lower, upper, degrees, level, self.precision):
-                enrichments.append(enrichment)
+        wanted = (levels or {}).items()
+        designed = (site.enrich(lower, upper, degrees, n, self.precision) for site, n in wanted)
+        enrichments = tuple(filter(None, designed))
         bases: list[Block] = [
             Joined((smooth, *(e.blocks[component] for e in enrichments))) if enrichments else smooth
             for component in self.layouts[layout].components
         ]
         wavenumbers = np.maximum(degrees, 2) / np.where(upper > lower, upper - lower, 1.0)
+        oversampling = self._oversampling(layout, lower, upper) if directions is None else 2.0
         return Zone(
             lower,
             upper,
@@ -106,10 +106,8 @@ class Planner:
             degrees=degrees,
             wavenumbers=wavenumbers,
             waves=smooth.native.size,
-            oversampling=2.0
-            if directions is not None
-            else self._oversampling(layout, lower, upper),
-            enrichments=tuple(enrichments),
+            oversampling=oversampling,
+            enrichments=enrichments,
             onsets=tuple(o for o in self.onsets if 0 <= lower[o.time_axis] - o.time < o.duration),
             is_regular=is_regular,
             directions=directions,

@@ -1,4 +1,4 @@
-"""What can be learnt of a problem before solving it: its breaks, waves and singular points."""
+"""Gathers what is known before a solve: breaks, mirrors, waves and singularities."""
 
 from __future__ import annotations
 
@@ -9,8 +9,9 @@ import numpy as np
 from fenpde.arrays import Floats
 from fenpde.features.singular import Site
 from fenpde.problem.nodes import Nodes
-from fenpde.problem.switches import changes, graded_about_dip, switches
+from fenpde.problem.switches import changes, switches
 from fenpde.rows.collocation import System
+from fenpde.survey.breaks import find_breaks
 from fenpde.survey.forecast import Forecast
 from fenpde.survey.singularities import find_sites
 from fenpde.survey.symbols import characteristic_roots
@@ -21,7 +22,7 @@ class Survey:
     def __init__(self, system: System) -> None:
         self.system, self.model = system, system.model
         self._sites: dict[int, list[Site]] = {}
-        self.breaks = self._find_breaks()
+        self.breaks = find_breaks(system)
         self.mirrors = find_mirrors(system)
         self.forecast = Forecast(self.model)
         # Along each axis, the wavenumber of the operator's undamped waves.
@@ -37,7 +38,7 @@ class Survey:
         if len(model.functions) > 1 or not model.linear or not (is_line or 0 in orders):
             return
         if is_line:
-            points = model.lower + (model.upper - model.lower) * np.arange(15)[:, None] / 14
+            points = np.linspace(model.lower[0], model.upper[0], 15)[:, None]
         else:
             points = model.interior[0].place.even_sample().points
         roots = characteristic_roots(self.system, points)
@@ -46,43 +47,6 @@ class Survey:
         self.wavenumbers = np.sort(undamped.max(axis=2))[:, len(points) * 4 // 5]
         if is_line:
             self.end_rates = [-roots[0, 0].real.min(), roots[0, -1].real.max()]
-
-    def _find_breaks(self) -> list[tuple[int, float]]:
-        """The planes, normal to an axis, on which data switch or an equation's region ends."""
-        model = self.model
-        found: list[list[float]] = [[] for _ in model.coordinates]
-        for load in self.system.plane_loads:
-            found[load.axis].append(load.position)
-        for statement in model.statements:
-            region = statement.place.region
-            if statement.is_interior and region.solid and region.solid.is_box:
-                for axis in statement.place.axes:
-                    found[axis] += [statement.place.lower[axis], statement.place.upper[axis]]
-            if statement.is_interior and len(model.coordinates) == 1:
-                leading, symbol = statement.formula.derivatives[-1], model.coordinates[0]
-                if leading.free_symbols == {symbol}:
-                    found[0] += graded_about_dip(leading, symbol, model.lower[0], model.upper[0])
-            # Inner switches first: they show where an outer one may have a narrow interval.
-            for switch in sorted(switches(statement.formula.nodes), key=lambda s: s.count_ops()):
-                symbols = switch.free_symbols
-                if len(symbols) == 1 and symbols <= {*model.coordinates} and region.dimension:
-                    axis = model.coordinates.index(symbol := symbols.pop())
-                    ends = statement.place.lower[axis], statement.place.upper[axis]
-                    plane = region.solid.plane if region.solid else None
-                    if not (
-                        plane
-                        and not statement.is_interior
-                        and region.plane_part
-                        and symbol in plane.coordinates
-                    ):
-                        found[axis] += changes(switch, symbol, *ends, found[axis]).tolist()
-        breaks = []
-        for axis, positions in enumerate(found):
-            last, close = model.lower[axis], 1e-12 * (model.upper[axis] - model.lower[axis])
-            for position in sorted(positions):
-                if last + close < position < model.upper[axis] - close:
-                    breaks.append((axis, last := float(position)))
-        return breaks
 
     def add_breaks(self, nodes: Nodes) -> bool:
         """Takes in the breaks of more data, and says whether any is new."""
