@@ -33,8 +33,8 @@ endif()
 
 set(core_sources
     cpp/runtime.cpp cpp/tile.cpp
-    cpp/features/activations.cpp cpp/features/block.cpp cpp/features/octant.cpp
-    cpp/features/power.cpp cpp/features/radial.cpp cpp/features/ridge.cpp
+    cpp/features/activations.cpp cpp/features/block.cpp cpp/features/diffusion.cpp
+    cpp/features/octant.cpp cpp/features/power.cpp cpp/features/radial.cpp cpp/features/ridge.cpp
     cpp/qr/factor.cpp cpp/qr/panel.cpp cpp/qr/source.cpp)
 
 # Eigen built for two instruction sets in one binary breaks the one-definition rule, so each set

@@ -152,6 +152,27 @@ def test_octant_exponents_are_checked(core, exponents):
         core.octant_block(OCTANT_ORIGIN, OCTANT_GRADIENT, np.array(exponents))
 
 
+def test_diffusion_derivatives(core):
+    origin, gradient = np.array([-3.0, 2.5]), np.array([0.3, -0.4])
+    exponents = np.array([(0, 0, 0), (0, 3, 1), (1, 1, 0), (1, 2, 5)])
+
+    def formula(point):
+        age, across = gradient * (point[:2] - origin)
+        eta = across / mp.sqrt(age)
+        profiles = mp.erfc(eta), mp.exp(-(eta**2))
+        return [mp.sqrt(age) ** k * eta**j * profiles[kind] for kind, k, j in exponents.tolist()]
+
+    block, points = core.diffusion_block(origin, gradient, 0, exponents), POINTS[:, :2]
+    for order in [(0, 0), (0, 1), (1, 0), (0, 2), (2, 3)]:
+        matrix = core.Mosaic(len(points), len(exponents))
+        matrix.place_features(0, 0, block, points, np.ones((len(points), 1)), np.array([order]))
+        expected = [
+            [mp.diff(lambda *p, j=j: formula(np.array(p))[j], point, order) for j in range(4)]
+            for point in points.tolist()
+        ]
+        np.testing.assert_allclose(matrix.assemble(), np.array(expected, float), rtol=1e-10)
+
+
 def product_formula(x):
     left = [mp.tanh(z) for z in FREQUENCIES[:, :2] @ x[:2] + PHASES]
     return np.outer(left, [mp.cos(2 * x[2] + 0.5), mp.sin(2 * x[2] + 0.5)])

@@ -115,6 +115,7 @@ void bind_features(py::module_& m) {
   m.def("power_block", &power_block);
   m.def("radial_block", &radial_block);
   m.def("octant_block", &octant_block);
+  m.def("diffusion_block", &diffusion_block);
   m.def("product_block", &product_block);
   m.def("joined_block", &joined_block);
   m.def("evaluate", &evaluate_runs);

@@ -75,6 +75,11 @@ BlockPtr radial_block(const Matrix& sources, const Vector& stretch, int power);
 // log(ρ + z) for k < 9, atan(xy/(zρ)) for k < 12, and ρ for k = 12.
 BlockPtr octant_block(const Vector& origin, const Vector& gradient, const IntMatrix& exponents);
 
+// In two dimensions, with u = gradient ∘ (x - origin), t = u[time] and η = |the other|/√t:
+// t^(k/2) η^j erfc η for each row (0, k, j) of `exponents`, and t^(k/2) η^j exp(-η²) for (1, k, j).
+BlockPtr diffusion_block(const Vector& origin, const Vector& gradient, Index time,
+                         const IntMatrix& exponents);
+
 // Every product of a feature of `left` with one of `right`, which alone depends on `axis`.
 BlockPtr product_block(BlockPtr left, BlockPtr right, Index axis);
 

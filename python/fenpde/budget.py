@@ -50,7 +50,9 @@ class Budget:
             )
         # A fast machine's rate, so that only a step that is sure to overrun is refused.
         if self.elapsed + flops / 2e11 > self.seconds:
-            raise Exhausted(f"the limit of {self.seconds:g} s was reached; raise time_limit or tol")
+            raise Exhausted(
+                f"the next step would pass the limit of {self.seconds:g} s; raise time_limit or tol"
+            )
 
     def show(self, status: str) -> None:
         """Shows progress on a terminal, once a solve has run for a few seconds."""

@@ -69,6 +69,17 @@ class Octant(Block):
 
 
 @dataclass(frozen=True, eq=False)
+class Diffusion(Block):
+    origin: Floats
+    gradient: Floats
+    time: int
+    exponents: Integers
+
+    def _build(self) -> core.Block:
+        return core.diffusion_block(self.origin, self.gradient, self.time, self.exponents)
+
+
+@dataclass(frozen=True, eq=False)
 class Product(Block):
     left: Block
     right: Block

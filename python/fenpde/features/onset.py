@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,10 +25,6 @@ class Onset:
     time: float
     duration: float
     power: float
-
-    def spread(self, time: float) -> float:
-        """About how far the jump has diffused by then."""
-        return self.width * math.sqrt(max(time - self.time, 0) / self.duration)
 
     def discount(self, points: Floats) -> Floats:
         age = (points[:, self.time_axis] - self.time) / self.duration

@@ -100,6 +100,12 @@ class Site(ABC):
         ring = 2 * np.sqrt(unit[:, 1] * (1 - unit[:, 1]))
         return np.column_stack([ring * np.cos(turn), ring * np.sin(turn), 2 * unit[:, 1] - 1])
 
+    def wavenumbers(self, design: Design, points: Floats) -> Floats:
+        """What a derivative along each axis multiplies the features by."""
+        distances = np.maximum(self.distances(points), min(1e-14 * design.outer, design.inner))
+        stretch = np.linalg.norm(self.character.metric, axis=0)
+        return self.widen(design.wavenumber / distances[:, None] * stretch)
+
     def scatter(self, design: Design, unit: Floats) -> Floats:
         """Points graded toward the site, given even points of the unit box."""
         offsets = self.directions(unit[:, 1:]) * design.radii(unit[:, :1])
@@ -116,6 +122,18 @@ class Site(ABC):
             return Sample(np.empty((0, len(lower))))
         across = np.full(len(lower), 0.7 * count ** (1 / (len(lower) - 1)))
         return place.sample(Cell(lower, upper, across, 2 * count), rng)
+
+    def on_side(self, cell: Cell, design: Design, count: int, rng: np.random.Generator) -> Floats:
+        """At most `count` points on a flat cell, graded toward its nearest point to the site."""
+        gap = max(self.gap(cell.lower, cell.upper), design.inner)
+        share = min(1.0, 0.4 + math.log(design.outer / gap) / 10) * (gap <= 0.5 * design.outer)
+        unit = spread(math.ceil(max(count * share, 0)), len(cell.lower), rng)
+        radii = design.outer * (0.2 * gap / design.outer) ** unit[:, :1]
+        signs = rng.choice([-1.0, 1.0], (len(unit), len(self.axes)))
+        nearest = np.clip(self.centre, cell.lower[self.axes], cell.upper[self.axes])
+        is_free = (cell.lower < cell.upper)[self.axes]
+        slant = unit[:, 1:2] ** np.arange(3)[::-1] if len(self.axes) == 3 else 1
+        return self.widen(nearest + radii * signs * slant * is_free)
 
     def widen(self, own: Floats) -> Floats:
         wide = np.zeros((*own.shape[:-1], len(self.domain.lower)), dtype=own.dtype)
@@ -149,12 +167,7 @@ class Enrichment:
     copies: int  # of each feature, along the swept axis
 
     def wavenumbers(self, points: Floats) -> Floats:
-        site = self.site
-        distances = np.maximum(
-            site.distances(points), min(1e-14 * self.design.outer, self.design.inner)
-        )
-        stretch = np.linalg.norm(site.character.metric, axis=0)
-        return site.widen(self.design.wavenumber / distances[:, None] * stretch)
+        return self.site.wavenumbers(self.design, points)
 
     def exempt(self, points: Floats) -> Mask:
         size = self.site.diameter(self.site.domain.lower, self.site.domain.upper) / 2
@@ -226,24 +239,9 @@ class Enrichment:
         site = self.site
         if (axis := site.swept_axis) is not None and cell.lower[axis] == cell.upper[axis]:
             return self.around(domain, cell, density, rng)
-        gap = max(site.gap(cell.lower, cell.upper), self.design.inner)
-        if gap > 0.5 * self.design.outer:
-            return Sample(np.empty((0, len(cell.lower))))
-        share = min(1.0, 0.4 + math.log(self.design.outer / gap) / 10)
-        unit = spread(
-            math.ceil(self.design.wall_points * share * self.copies * density), len(cell.lower), rng
-        )
-        radii = self.design.outer * (0.2 * gap / self.design.outer) ** unit[:, :1]
-        signs = rng.choice([-1.0, 1.0], (len(unit), len(site.axes)))
-        nearest = np.clip(site.centre, cell.lower[site.axes], cell.upper[site.axes])
-        flat = (cell.lower == cell.upper)[site.axes]
-        offsets = (
-            radii
-            * signs
-            * (unit[:, 1:2] ** np.arange(len(flat))[::-1] if len(flat) == 3 else 1)
-            * ~flat
-        )
-        points = self._swept(site.widen(nearest + offsets), cell, unit[:, -1])
+        count = math.ceil(self.design.wall_points * self.copies * density)
+        points = site.on_side(cell, self.design, count, rng)
+        points = self._swept(points, cell, spread(len(points), 2, rng)[:, 1])
         points = points[_within(points, cell)]
         return Sample(points[domain.contains(points)])
 

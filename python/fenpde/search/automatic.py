@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -82,9 +83,10 @@ def steady(search: Search, guesses: Mapping[Any, Any], tol: float) -> Assessment
     if search.suspicion:
         raise search.suspicion
     search.best = None
+    ending = f" With all sources and data scaled, it gets to {math.floor(100 * reached)}% of them."
     raise Exhausted(
-        "the iteration found no solution. With all sources and data scaled, solutions end at "
-        f"{reached:.0%} of them, so there may be none; if there is one, pass a guess near it"
+        f"the iteration found no solution.{ending * (reached < 1)} There may be none; if there is "
+        "one, pass a guess near it, and smooth any term that jumps with the unknown"
     )
 
 

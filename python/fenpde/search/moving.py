@@ -57,22 +57,13 @@ class _Mover:
             return None
         is_break = (cut.axis, cut.position) in self._planner.survey.breaks
         is_busy = max(residuals[low], residuals[high]) >= 3 * self._spare
-        if is_break or is_busy or self._awaits_jump(cut):
+        if is_break or is_busy:
             return None
         degrees = np.maximum(self._degrees(layout, low), self._degrees(layout, high))
         if degrees[cut.axis] >= 1.15 * self._planner.modest_degree(layout):
             return None
         degrees[cut.axis] *= 1.5
         return self._zone(layout, low, high, degrees)
-
-    def _awaits_jump(self, cut: Cut) -> bool:
-        """Whether the cut lies ahead of every jump in the data that is diffusing toward it."""
-        gaps = [
-            abs(cut.position - onset.position) - 4 * onset.spread(self._window.start)
-            for onset in self._planner.onsets
-            if onset.axis == cut.axis and onset.time < self._window.start
-        ]
-        return min(gaps, default=0) > 0
 
     def _zone(self, layout: int, low: Zone, high: Zone, degrees: Floats) -> Zone:
         window, alone = self._window, self._earlier.fresh.space.trees[layout] is low

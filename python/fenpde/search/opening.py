@@ -69,7 +69,7 @@ class _Opening:
         planes = _middle_first(self._survey.breaks) if self._layout.is_full else []
         if window:
             lower[window.axis], upper[window.axis] = window.start, window.stop
-            planes = [p for p in planes if p[0] != window.axis] + self._around_onsets(window)
+            planes = [p for p in planes if p[0] != window.axis]
         elif self._layout.is_full:
             planes = planes + self._behind_layers()
         return self._divided(lower, upper, planes, alone=not planes)
@@ -85,20 +85,6 @@ class _Opening:
             if 1.3 * depth < rate * length < 1e11
         ]
 
-    def _around_onsets(self, window: Window) -> list[Plane]:
-        """Planes graded toward each jump, down to how far it spreads within the window.
-
-        The outermost come first, so that the innermost zones are siblings and can merge later.
-        """
-        planes: list[Plane] = []
-        for onset in self._planner.onsets if len(self._model.lower) == 2 else ():
-            reach = max(15 * onset.spread(window.stop), 1e5 * np.spacing(abs(onset.position)))
-            length = (self._model.upper - self._model.lower)[onset.axis]
-            while onset.time == window.start and reach < 0.2 * length:
-                planes += [(onset.axis, onset.position + side * reach) for side in (-1, 1)]
-                reach *= 4
-        return planes[::-1]
-
     def _divided(self, lower: Floats, upper: Floats, planes: Sequence[Plane], alone: bool) -> Tree:
         planner, index, window = self._planner, self._index, self._window
         planes = [(axis, at) for axis, at in planes if lower[axis] < at < upper[axis]]
@@ -107,8 +93,8 @@ class _Opening:
         else:
             degrees = self._degrees(lower, upper, alone)
             if planner.count(index, degrees) <= planner.most_columns(index, alone):
-                has_loads = planner.system.point_loads
-                sites = self._survey.sites_near(index, lower, upper) if has_loads else []
+                is_singular = planner.system.point_loads or (planner.onsets and len(lower) == 2)
+                sites = self._survey.sites_near(index, lower, upper) if is_singular else []
                 levels = {site: 0 for site in sites if site.is_certain}
                 return planner.zone(index, lower, upper, degrees, levels, alone=alone)
             spatial = degrees * (np.arange(len(degrees)) != window.axis) if window else degrees

@@ -94,7 +94,8 @@ class Remedy:
                 return self._rebuilt(degrees)
         needed = self._count(zone.degrees * min(measured, 5.0) ** profile.shares)
         # Where the data are resolved, what is left is likely to come from the shape.
-        blames_shape = is_resolved and not self.window and (hopeful > 1.2 or measured > 1.3)
+        is_swept = self.window and len(zone.lower) > 2  # the time axis has no forecast
+        blames_shape = is_resolved and not is_swept and (hopeful > 1.2 or measured > 1.3)
         levels = self._levels(profile, needed > most / self._leverage, blames_shape)
         if not levels:
             return self._with_waves(profile, needed, most)
@@ -223,7 +224,8 @@ class Remedy:
                 is_far_off = self.assessment.local > 1e-2 or (at_start and not self.window.carries)
                 raise WindowTooLong(0.2 if is_far_off else 0.5)
             shares[time] = 0
-        for site in list(levels)[:1]:  # singular features want zones that are about as wide as long
+        # Singular features in space want zones that are about as wide as long.
+        for site in [] if self.window and len(shares) == 2 else list(levels)[:1]:
             lengths = np.linalg.norm(site.character.metric, axis=0) * zone.size[site.axes]
             if lengths.max() > 6 * lengths.min():
                 shares = site.widen(1.0 * (lengths == lengths.max()))

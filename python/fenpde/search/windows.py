@@ -75,15 +75,7 @@ class March:
         search.planner.onsets, search.floor = find_onsets(search.system, axis, search.survey.breaks)
         self._known = search.floor
         self.best: Outcome | None = None
-        self._length = self._first_length()
-
-    def _first_length(self) -> float:
-        """The whole span; after a jump, so short that the error of the first window dies out."""
-        span, start = self.last - self.first, self.first
-        # Grading along several axes at once would cost too much.
-        onsets = self.search.planner.onsets if len(self.model.lower) == 2 else []
-        ages = [o.duration * (2 * self.tol) ** (2 / o.power) for o in onsets if o.time == start]
-        return max(min(ages, default=span), 1e3 * max(np.spacing(abs(start)), _SHORTEST * span))
+        self._length = self.last - self.first  # of the first window
 
     def run(self) -> Outcome:
         """Sweeps the span, and again more strictly if the windows' errors add up past `tol`."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from fenpde.arrays import Floats, Mask
 from fenpde.errors import ProblemError
-from fenpde.features.blocks import Block, Joined, Octant, Powers, Product, Sources
+from fenpde.features.blocks import Block, Diffusion, Joined, Octant, Powers, Product, Sources
 from fenpde.geometry.slicing import OFF_CENTRE
 from fenpde.problem.placed import Placed
 from fenpde.solution.patches import SLACK, cells, halves
@@ -20,6 +20,7 @@ from fenpde.solution.view import View
 _MOST_PERIODS = 1000
 # The centre of a hole this close to the domain, relative to its size, is as hard as a corner.
 _NEAR = 0.03
+_LADDER = 8.0 ** -np.arange(22)  # ages, as shares of that for which diffusion features are made
 
 
 class Tile(NamedTuple):
@@ -54,6 +55,8 @@ def tiles(view: View, place: Placed, origin: Floats) -> Iterator[Tile]:
                 point, moving = place.narrow(centre + shift), axes[place.axes]
                 least = 1e-6 * (stop - start)[moving].max(initial=0)
                 found = [piece for tile in found for piece in _nested(tile, point, moving, least)]
+            for axis, cuts in _ladders(place, blocks, shift):
+                found = [piece for tile in found for piece in _sliced(tile, axis, cuts)]
             yield from found
 
 
@@ -114,6 +117,27 @@ def _loads(view: View, blocks: list[Block]) -> list[tuple[Floats, Mask]]:
         for block in sources.values()
         if len(block.positions) == 1 and _reached(view, block.positions[0], block.stretch != 0, 0)
     ]
+
+
+def _ladders(place: Placed, blocks: list[Block], shift: Floats) -> Iterator[tuple[int, Floats]]:
+    """Along the region's axes, cuts graded toward where a jump starts to diffuse."""
+    for block in {b.origin.tobytes(): b for b in blocks if isinstance(b, Diffusion)}.values():
+        for own, axis in enumerate(place.axes):
+            if place.lower[axis] < place.upper[axis]:
+                steps = _LADDER if axis == block.time else 4 * np.sqrt(_LADDER[::2])
+                yield own, (block.origin + shift)[axis] + steps / block.gradient[axis]
+
+
+def _sliced(tile: Tile, axis: int, cuts: Floats) -> Iterator[Tile]:
+    lower, upper, singular, _ = tile
+    # Thinner slices would have their nodes rounded onto the jump.
+    margin = 1e4 * np.spacing(np.abs(cuts))
+    kept = np.unique(cuts[(lower[axis] + margin < cuts) & (cuts < upper[axis] - margin)])
+    for cut in kept:
+        (lower, below), (above, _) = halves(lower, upper, axis, cut)
+        yield Tile(lower, below, singular)
+        lower = above
+    yield Tile(lower, upper, singular)
 
 
 def _separated(tile: Tile, depth: int = 24) -> Iterator[Tile]:

@@ -8,7 +8,16 @@ import numpy as np
 
 from fenpde.arrays import Floats
 from fenpde.errors import ProblemError
-from fenpde.features.blocks import Block, Joined, Octant, Powers, Product, Ridges, Sources
+from fenpde.features.blocks import (
+    Block,
+    Diffusion,
+    Joined,
+    Octant,
+    Powers,
+    Product,
+    Ridges,
+    Sources,
+)
 from fenpde.space.expansion import Expansion
 from fenpde.space.partition import Cut, Patch, Tree
 from fenpde.storage.archive import Reader, Writer, index, typed
@@ -54,9 +63,11 @@ def _encode_block(block: Block, out: Writer) -> dict[str, Any]:
             "stretch": out.add(block.stretch),
             "power": int(block.power),
         }
-    if isinstance(block, Octant):
+    if isinstance(block, Octant | Diffusion):
+        time = {"time": int(block.time)} if isinstance(block, Diffusion) else {}
         return {
-            "kind": "octant",
+            "kind": "diffusion" if time else "octant",
+            **time,
             "origin": out.add(block.origin),
             "gradient": out.add(block.gradient),
             "exponents": out.add(block.exponents),
@@ -113,12 +124,14 @@ class TreeReader:
         if kind == "sources":
             positions = array(data["positions"], None, dimension)
             return Sources(positions, array(data["stretch"], dimension), typed(data["power"], int))
-        if kind == "octant":
-            exponents = array(data["exponents"], None, 4)
-            if dimension != 3 or not np.isin(exponents, range(101)).all():
-                raise ValueError("an octant needs three coordinates, and whole exponents")
-            origin, gradient = array(data["origin"], 3), array(data["gradient"], 3)
-            return Octant(origin, gradient, exponents.astype(np.int64))
+        if kind in ("octant", "diffusion"):
+            origin, gradient = array(data["origin"], dimension), array(data["gradient"], dimension)
+            exponents = array(data["exponents"], None, dimension + 1)
+            if not np.isin(exponents, range(101)).all():
+                raise ValueError("the exponents must be whole numbers up to 100")
+            if kind == "octant":
+                return Octant(origin, gradient, exponents.astype(np.int64))
+            return Diffusion(origin, gradient, index(data["time"], 2), exponents.astype(np.int64))
         if kind == "product":
             left, right = self._block(data["left"]), self._block(data["right"])
             return Product(left, right, index(data["axis"], dimension))

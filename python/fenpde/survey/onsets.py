@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fenpde.arrays import Floats
+from fenpde.features.diffusion import DiffusionSite
 from fenpde.features.onset import Onset
-from fenpde.features.singular import EXEMPT
+from fenpde.features.singular import EXEMPT, Character
+from fenpde.problem.model import Layout
+from fenpde.problem.placed import Placed
 from fenpde.rows.collocation import System
+from fenpde.survey.breaks import Plane
 from fenpde.survey.symbols import fixed_values, operators_on
 
 
@@ -54,25 +58,57 @@ def _jump(
     return float(np.nan_to_num(np.abs(pair)).max()) if is_real else 0.0
 
 
+def diffusion_sites(
+    system: System, layout: Layout, breaks: Sequence[Plane], character: Character
+) -> Iterator[DiffusionSite]:
+    """On a line in time: where the walls and the breaks in space meet those in time."""
+    model, domain = system.model, layout.domain
+    time = model.coordinates.index(domain.solid.time)
+    axis, steps = 1 - time, np.diag(domain.upper - domain.lower)[[1 - time, time]]
+    diffusing = [c for c in layout.components if model.orders[c, [axis, time]].tolist() == [2, 1]]
+    for position, inward, moment in _meetings(domain, breaks, axis, time) if diffusing else ():
+        origin = np.empty((1, 2))
+        origin[:, [axis, time]] = position, moment
+        rates = {_diffusivity(system, c, origin, axis, time) for c in diffusing}
+        is_first = moment == domain.lower[time]
+        jumps = any(_jump(system, c, origin, steps, inward, is_first) for c in diffusing)
+        if min(rates) > 0 and len(rates) <= 3:
+            centre = np.array([position, moment])
+            yield DiffusionSite(
+                domain, [axis, time], centre, character, tuple(sorted(rates)), jumps
+            )
+
+
+def _meetings(
+    domain: Placed, breaks: Sequence[Plane], axis: int, time: int
+) -> Iterator[tuple[float, int, float]]:
+    """A position, the direction from it into the domain (zero if both), and a moment."""
+    planes = [(domain.lower[axis], 1), (domain.upper[axis], -1)]
+    planes += [(position, 0) for own, position in breaks if own == axis][:50]
+    moments = [domain.lower[time], *(position for own, position in breaks if own == time)][:50]
+    return ((*plane, moment) for plane, moment in itertools.product(planes, moments))
+
+
 def find_onsets(
     system: System, time: int, breaks: Sequence[tuple[int, float]]
 ) -> tuple[list[Onset], Floats]:
     """The onsets, and for each component the largest value that the data reach at one."""
     model = system.model
     onsets, sizes, span = [], np.zeros(model.size), model.upper - model.lower
-    moments = [model.lower[time], *(position for axis, position in breaks if axis == time)][:50]
     for component, axis in np.argwhere(
         (model.orders == 2) & (model.orders[:, [time]] == 1)
     ).tolist():
         domain = model.layouts[system.homes[component][0]].domain
         origin = domain.even_sample(8).points.copy()
-        # Each plane, with the direction into the domain; zero if the domain is on both sides.
-        planes = [(domain.lower[axis], 1), (domain.upper[axis], -1)]
-        planes += [(position, 0) for own, position in breaks if own == axis][:50]
-        for (position, inward), moment in itertools.product(planes, moments):
+        for position, inward, moment in _meetings(domain, breaks, axis, time):
             origin[:, [axis, time]] = position, moment
             size = _jump(
-                system, component, origin, np.diag(span)[[axis, time]], inward, moment == moments[0]
+                system,
+                component,
+                origin,
+                np.diag(span)[[axis, time]],
+                inward,
+                moment == model.lower[time],
             )
             if size and (rate := _diffusivity(system, component, origin, axis, time)) > 0:
                 duration = min(EXEMPT * span[time], (EXEMPT * span[axis]) ** 2 / rate)

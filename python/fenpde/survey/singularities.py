@@ -22,6 +22,7 @@ from fenpde.problem.model import Statement
 from fenpde.problem.placed import Placed
 from fenpde.problem.switches import jumps_along, switches
 from fenpde.rows.collocation import System
+from fenpde.survey.onsets import diffusion_sites
 from fenpde.survey.symbols import axis_metric, fixed_values, isotropic_metric, principal_order
 
 _IMAGE_REACH = 0.3  # of the domain's size; waves resolve what lies deeper
@@ -44,6 +45,8 @@ def find_sites(system: System, index: int, breaks: Sequence[tuple[int, float]]) 
     axes = [model.coordinates.index(c) for c in plane.coordinates] if plane else spatial
     if len(model.coordinates) == 1 and layout.is_full:
         return list(_singular_ends(system, index))
+    if len(model.coordinates) == 2 and len(spatial) == 1 and layout.is_full:
+        return [] if domain.solid.periodic else _Finder(system, index, spatial).diffusing(breaks)
     if not layout.is_full or len(axes) not in (2, 3) or len(model.coordinates) > len(axes) + 1:
         return []
     finder = _Finder(system, index, axes)
@@ -210,6 +213,11 @@ class _Finder:
             yield HoleSite(domain, axes, centre, character, hole.radius, is_round)
             for image, depth in _images(plane, centre) if plane else ():
                 yield HoleSite(domain, axes, image, character, depth, is_likely=False)
+
+    def diffusing(self, breaks: Sequence[tuple[int, float]]) -> list[Site]:
+        shifts = dict.fromkeys(self.layout.components, 0)
+        character = Character(1, self.step, shifts, np.eye(2), not self.model.linear)
+        return [*diffusion_sites(self.system, self.layout, breaks, character)]
 
     def edges(self) -> Iterator[EdgeSite]:
         """Their features rest on an operator that leads with a Laplacian, along the axes."""
