@@ -1,5 +1,6 @@
 // Features that describe how a jump or a kink diffuses: t^(k/2) g(η), with η = x/√t. Each g is
 // P(η) erfc η + Q(η) exp(-η²) for polynomials P and Q, and so are those of its derivatives.
+#include <Eigen/SparseCore>
 #include <cmath>
 #include <stdexcept>
 
@@ -7,6 +8,8 @@
 
 namespace fenpde {
 namespace {
+
+using Sparse = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 
 constexpr double kFarthest = 26;  // beyond this η, everything underflows
 
@@ -44,12 +47,13 @@ class Diffusion : public Block {
         exponents_(exponents) {}
 
   void add_to(const Terms& terms, Range rows, Range columns, Tile out) const override {
-    for (Index k = 0; k < terms.orders.rows(); ++k) {
+    for (Index k = 0; columns.size > 0 && k < terms.orders.rows(); ++k) {
       const int in_x = terms.orders(k, 1 - time_), in_t = terms.orders(k, time_);
-      const Index length = exponents_.col(2).maxCoeff() + in_x + 2 * in_t + 2;
-      const Matrix polynomials = differentiated(columns, in_x, in_t, length);
+      const auto own = exponents_.middleRows(columns.begin, columns.size);
+      const Index length = own.col(2).maxCoeff() + in_x + 2 * in_t + 2;
+      const Sparse polynomials = differentiated(columns, in_x, in_t, length).sparseView();
       const double scale = std::pow(gradient_[1 - time_], in_x) * std::pow(gradient_[time_], in_t);
-      Vector powers(2 * length), roots(exponents_.col(1).maxCoeff() + 1);
+      Vector powers(2 * length), roots(own.col(1).maxCoeff() + 1), profiles(columns.size);
       for (Index i = 0; i < rows.size; ++i) {
         const auto point = terms.points.row(rows.begin + i);
         const auto offset = [&](Index axis) {
@@ -66,8 +70,8 @@ class Diffusion : public Block {
           if (n != length) powers[n] = powers[n - 1] * eta;
         roots[0] = scale * terms.coefficients(rows.begin + i, k) * std::pow(root, -in_x - 2 * in_t);
         for (Index n = 1; n < roots.size(); ++n) roots[n] = roots[n - 1] * root;
-        for (Index j = 0; j < columns.size; ++j)
-          out.row(i)[j] += roots[exponents_(columns.begin + j, 1)] * polynomials.row(j).dot(powers);
+        profiles.noalias() = polynomials * powers;
+        for (Index j = 0; j < columns.size; ++j) out.row(i)[j] += roots[own(j, 1)] * profiles[j];
       }
     }
   }

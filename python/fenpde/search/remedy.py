@@ -22,6 +22,8 @@ from fenpde.space.partition import Tree
 
 Levels = dict[Site, int]
 
+_SOME = 0.55  # a share that makes an axis grow, and is too small to have it cut
+
 
 class WindowTooLong(Exception):
     def __init__(self, shrink: float) -> None:
@@ -81,21 +83,22 @@ class Remedy:
     def refined(self, profile: Profile) -> Tree:
         planner, zone, (hopeful, measured) = self.planner, self.zone, self.growth
         most = planner.most_columns(self.layout, self._is_alone, self._is_marching)
-        profile.shares = np.maximum(profile.shares, self._neglected())
         if not planner.layouts[self.layout].is_full or most == math.inf:
             return self._rebuilt(self._grown(profile.shares, hopeful))
         expected = planner.expected(zone.lower, zone.upper) if self._is_alone else None
         is_resolved = expected is not None and bool((expected < 1.1 * zone.degrees).all())
-        # In space, the residual's own profile is the better guide, once it has one.
-        is_led = not (is_resolved or zone.levels) and (len(zone.lower) < 3 or hopeful > 2.2)
-        if expected is not None and is_led:
-            degrees = self._toward(expected)
-            if self._count(degrees) < most:
+        if expected is not None and not (is_resolved or zone.levels):
+            # In space, the residual's own profile is the better guide, once it has one.
+            is_led = len(zone.lower) < 3 or hopeful > 2.2
+            if is_led and self._count(degrees := self._toward(expected)) < most:
                 return self._rebuilt(degrees)
+            profile.shares = np.maximum(profile.shares, _SOME * (expected > 1.15 * zone.degrees))
+        profile.shares = np.maximum(profile.shares, _SOME * self._neglected())
         needed = self._count(zone.degrees * min(measured, 5.0) ** profile.shares)
         # Where the data are resolved, what is left is likely to come from the shape.
-        is_swept = self.window and len(zone.lower) > 2  # the time axis has no forecast
-        blames_shape = is_resolved and not is_swept and (hopeful > 1.2 or measured > 1.3)
+        # In space, features for that are costly, and the forecast is less sure.
+        is_plain = len(zone.lower) < 3 or not (self.window or profile.residuals.max() < 1e-5)
+        blames_shape = is_resolved and is_plain and (hopeful > 1.2 or measured > 1.3)
         levels = self._levels(profile, needed > most / self._leverage, blames_shape)
         if not levels:
             return self._with_waves(profile, needed, most)
@@ -108,12 +111,15 @@ class Remedy:
         return self._with_old_sites(profile, levels, needed, most)
 
     def _neglected(self) -> Floats:
-        """Shares for the axes that did not grow, if growth along the others has stalled."""
+        """One for the axes that may be at fault, though the residual looks smoother along them."""
         zone, residual = self.zone, self.assessment.by_zone[self.zone]
+        if self.window and len(zone.lower) == 3 and residual < 1e-4 and zone.before is None:
+            return np.asarray(1.0 * (1.5 * zone.degrees < zone.degrees.max()))
         if zone.before is None or not 0.2 * zone.before[1] < residual < 1e-5:
             return np.zeros(len(zone.lower))
+        # Growth along the others has stalled.
         ratios = zone.degrees / np.maximum(zone.before[0], 1e-300)
-        return np.where((ratios > 0) & (ratios**2 < ratios.max()), 0.59, 0.0)
+        return np.where((ratios > 0) & (ratios**2 < ratios.max()), 1.0, 0.0)
 
     def _with_waves(self, profile: Profile, needed: int, most: float) -> Tree:
         zone, shares, hopeful = self.zone, profile.shares, self.growth.hopeful
@@ -163,6 +169,8 @@ class Remedy:
         # Slow convergence with the rest of the solution resolved points to a singularity.
         lingering = zone.before is not None and worst < 1e-3
         stands_out = is_slow and (0.05 > worst > 2 * elsewhere or lingering or bool(levels))
+        if len(zone.lower) > 2 and worst < 1e-5:  # costly features wait for waves to stall
+            stands_out = stands_out and self.growth.measured > 2 and not self._neglected().any()
         least = max(0.02 * worst, self.target) if blames_shape else math.inf
         least = min(least, 0.1 * worst) if stands_out else least
         for site, mask in zip(sites, near, strict=True):
