@@ -113,13 +113,13 @@ class Remedy:
     def _neglected(self) -> Floats:
         """One for the axes that may be at fault, though the residual looks smoother along them."""
         zone, residual = self.zone, self.assessment.by_zone[self.zone]
-        if self.window and len(zone.lower) == 3 and residual < 1e-4 and zone.before is None:
-            return np.asarray(1.0 * (1.5 * zone.degrees < zone.degrees.max()))
+        is_close = bool(self.window) and len(zone.lower) == 3 and residual < 1e-6
+        lags = is_close & (1.5 * zone.degrees < zone.degrees.max())
         if zone.before is None or not 0.2 * zone.before[1] < residual < 1e-5:
-            return np.zeros(len(zone.lower))
+            return np.where(lags, 1.0, 0.0)
         # Growth along the others has stalled.
         ratios = zone.degrees / np.maximum(zone.before[0], 1e-300)
-        return np.where((ratios > 0) & (ratios**2 < ratios.max()), 1.0, 0.0)
+        return np.where(lags | (ratios > 0) & (ratios**2 < ratios.max()), 1.0, 0.0)
 
     def _with_waves(self, profile: Profile, needed: int, most: float) -> Tree:
         zone, shares, hopeful = self.zone, profile.shares, self.growth.hopeful
