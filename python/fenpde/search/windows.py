@@ -108,7 +108,10 @@ class March:
             needed = needed if improved else min(needed, 1e-3)
             strictness *= max(min(needed, 0.03 if needs_agreement else 1.0), 1e-3)
             # Where the solution is small it may be about to grow, and its errors with it.
-            self.search.floor = np.maximum(self._known, self.search.floor * min(needed**2, 1e-6))
+            # A near miss is more likely the sum of many windows' errors.
+            if sweep or outcome.estimate > 3 * self.tol:
+                lowered = self.search.floor * min(needed**2, 1e-6)
+                self.search.floor = np.maximum(self._known, lowered)
         return outcome
 
     def fallback(self) -> Outcome | None:
