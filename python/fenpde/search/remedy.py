@@ -85,6 +85,9 @@ class Remedy:
         most = planner.most_columns(self.layout, self._is_alone, self._is_marching)
         if not planner.layouts[self.layout].is_full or most == math.inf:
             return self._rebuilt(self._grown(profile.shares, hopeful))
+        if self._model.has_data and len(zone.lower) > 2:
+            # A fit to measurements spreads what one axis lacks over the others.
+            profile.shares = np.maximum(profile.shares, 0.8)
         expected = planner.expected(zone.lower, zone.upper) if self._is_alone else None
         is_resolved = expected is not None and bool((expected < 1.1 * zone.degrees).all())
         if expected is not None and not (is_resolved or zone.levels):
