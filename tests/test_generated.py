@@ -7,7 +7,7 @@ import fenpde as fp
 
 
 @pytest.mark.parametrize(
-    ("seed", "rough"), [(s, False) for s in range(24)] + [(s, True) for s in range(8)]
+    ("seed", "rough"), [(s, False) for s in range(24)] + [(s, True) for s in (*range(8), 22)]
 )
 def test_within_tolerance(seed, rough):
     case = generate(seed, rough)

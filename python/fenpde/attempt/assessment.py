@@ -33,6 +33,8 @@ _OWN, _TOTAL, _UNIT = slice(SAMPLES), slice(-2 * SAMPLES, -SAMPLES), slice(-SAMP
 # that must be within the tolerance is MARGIN times the one that a solution reports.
 MARGIN = 1.6
 _LOCAL_SAFETY, _SPREAD_SAFETY = 2.0, 3.0
+# Past this stability one mode holds the error, and a few samples of one number can all be small.
+_ONE_MODE, _ONE_MODE_SAFETY = 1e8, 4.0
 
 
 @dataclass
@@ -69,6 +71,8 @@ class Assessment:
         self._probed = peaks(model, fresh.observe(self.probes))
         self._spread = self._size_of(_OWN)
         self._choose_scales(np.maximum(self.magnitudes, floor), tol)
+        if self.stability > _ONE_MODE and not model.has_data:
+            self._spread = _ONE_MODE_SAFETY * self._spread
         self.by_zone: dict[Zone, float] = {}
         self.by_equation: dict[Stated, float] = {}
         self.relative: list[Floats] = []

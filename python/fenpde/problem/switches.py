@@ -103,7 +103,7 @@ def steep_arguments(nodes: Nodes) -> Iterator[tuple[Any, bool]]:
 
 def separate_minima(points: Floats, values: Floats) -> Floats:
     """Up to four of the points, whose values are the least among their neighbours."""
-    unit = points / (np.ptp(points, axis=0) + 1e-300)
+    unit = (points - points[0]) / (np.ptp(points, axis=0) + 1e-300)
     near = np.abs(unit[:, None] - unit).max(axis=2) < 0.15
     rank = np.argsort(np.argsort(values))
     least = np.flatnonzero(rank == np.where(near, rank, len(rank)).min(axis=1))
