@@ -16,7 +16,7 @@ from fenpde.features.waves import draw_frequencies, least_degree, wave_count, wa
 from fenpde.geometry import spread
 from fenpde.rows.collocation import System
 from fenpde.rows.zone import Zone
-from fenpde.space.partition import Cut, Tree
+from fenpde.space.partition import Cut, Tree, halves
 from fenpde.survey.survey import Survey
 
 FINEST = 3e-15  # the precision of features that lose nothing but rounding
@@ -124,12 +124,9 @@ class Planner:
         then: Callable[[Floats, Floats], Tree],
     ) -> Tree:
         """Cuts a box, and builds each side on the box around the domain's share of it."""
-        below, above = upper.copy(), lower.copy()
-        below[axis] = above[axis] = position
         domain = self.layouts[layout].domain
-        trees = [
-            then(*box) for box in (domain.clip(lower, below), domain.clip(above, upper)) if box
-        ]
+        boxes = [domain.clip(*half) for half in halves(lower, upper, axis, position)]
+        trees = [then(*box) for box in boxes if box]
         if not trees:
             raise Exhausted("a part of the domain is too thin to find; simplify the shape")
         return Cut(axis, position, *trees) if len(trees) == 2 else trees[0]

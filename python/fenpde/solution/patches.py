@@ -11,7 +11,7 @@ from fenpde.arrays import Floats, Integers
 from fenpde.problem.formula import Slot
 from fenpde.problem.placed import Placed
 from fenpde.space.expansion import Expansion
-from fenpde.space.partition import Cut, Patch, Tree, locate
+from fenpde.space.partition import Cut, Patch, Tree, halves, locate
 
 # How far outside a domain, relative to its size, a point still counts as on its boundary.
 # Boundary points that passed through float32 are this far off.
@@ -83,15 +83,6 @@ class Patchwork:
                 moved[pending[found]] += step
                 pending = pending[~found]
         return moved
-
-
-def halves(
-    lower: Floats, upper: Floats, axis: int, position: float
-) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:
-    """The boxes below and above a position within a box."""
-    below, above = upper.copy(), lower.copy()
-    below[axis] = above[axis] = position
-    return (lower, below), (above, upper)
 
 
 def cells(

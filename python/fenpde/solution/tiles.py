@@ -14,8 +14,9 @@ from fenpde.errors import ProblemError
 from fenpde.features.blocks import Block, Diffusion, Joined, Octant, Powers, Product, Sources
 from fenpde.geometry.slicing import OFF_CENTRE
 from fenpde.problem.placed import Placed
-from fenpde.solution.patches import SLACK, cells, halves
+from fenpde.solution.patches import SLACK, cells
 from fenpde.solution.view import View
+from fenpde.space.partition import halves
 
 _MOST_PERIODS = 1000
 # The centre of a hole this close to the domain, relative to its size, is as hard as a corner.

@@ -88,3 +88,12 @@ def _distance(tree: Tree, points: Floats) -> Floats:
         outside = np.maximum(patch.lower - points[indices], points[indices] - patch.upper)
         distances[indices] = np.maximum(outside, 0).sum(axis=1)
     return distances
+
+
+def halves(
+    lower: Floats, upper: Floats, axis: int, position: float
+) -> tuple[tuple[Floats, Floats], tuple[Floats, Floats]]:
+    """The boxes below and above a position within a box."""
+    below, above = upper.copy(), lower.copy()
+    below[axis] = above[axis] = position
+    return (lower, below), (above, upper)
